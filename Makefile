@@ -1,0 +1,45 @@
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+CHRONO := plugins/millpond_plugins/chrono
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+
+.PHONY: setup system run test test-slow lint format
+
+# Installs what is missing, and leaves the command at .venv/bin/millpond.
+setup: system .venv/installed $(CHRONO)/chrono-node.bundle.js
+
+system:
+	@scripts/install-system-parts
+
+.tools/bin/uv:
+	python3 -m venv .tools || { scripts/apt-install python3-venv && python3 -m venv .tools; }
+	.tools/bin/pip install --quiet uv
+
+.venv/installed: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --frozen --all-extras --compile-bytecode
+	@touch $@
+
+$(CHRONO)/chrono-node.bundle.js: $(CHRONO)/package.json $(CHRONO)/package-lock.json | system
+	cd $(CHRONO) && npm ci --silent && npm run --silent bundle
+
+# Options for `millpond serve` go in ARGS.
+run: setup
+	@exec $(BIN)/millpond serve $(ARGS)
+
+test: setup
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: setup
+	$(PYTEST) -m slow $(ARGS)
+
+lint: setup
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: setup
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+include tests/benchmarks/benchmarks.mk

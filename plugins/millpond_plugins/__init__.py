@@ -1,0 +1,1 @@
+"""The built-in plugins. Each is an ordinary HTTP service that follows the plugin protocol."""

@@ -1,0 +1,19 @@
+# DATA is the folder of public data sets that docs/benchmarks.md describes. The peers get an environment of their own.
+PEERS := .venv-peers
+
+.PHONY: bench bench-quality need-data
+
+need-data:
+	@test -d "$(DATA)" || { echo "Set DATA to the folder of data sets; see docs/benchmarks.md." >&2; exit 1; }
+
+$(PEERS)/installed: tests/benchmarks/peers/pyproject.toml
+	python3 -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --upgrade pip
+	$(PEERS)/bin/pip install --quiet --group tests/benchmarks/peers/pyproject.toml:peers
+	@touch $@
+
+bench: need-data setup $(PEERS)/installed
+	$(BIN)/python -m tests.benchmarks.speed "$(DATA)" --peer-python $(PEERS)/bin/python
+
+bench-quality: need-data setup
+	$(BIN)/python -m tests.benchmarks.quality "$(DATA)"
