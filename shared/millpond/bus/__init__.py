@@ -1,0 +1,1 @@
+"""Everything that talks to NATS: streams, the consumer loop and `commit`."""

@@ -1,0 +1,35 @@
+"""`plugins.yaml`."""
+
+from typing import Annotated, Literal
+from urllib.parse import urljoin
+
+from msgspec import Meta
+
+from millpond.config.settings import Section
+
+Url = Annotated[str, Meta(pattern=r"^https?://[^/\s]+")]
+
+
+class Plugin(Section, frozen=True, kw_only=True):
+    type: Literal["extract", "embed", "tokenize"]
+    url: Url
+    health_url: Url | None = None
+    timeout: Annotated[float, Meta(gt=0)] = 60
+    retries: Annotated[int, Meta(ge=0, le=100)] = 0
+    optional: bool = False
+    json_input: Literal["raw", "leaves"] = "raw"
+    version: str | int | float = "1"
+    model: str | None = None
+    rerank_model: str | None = None
+    question_prefix: str | None = None
+    passage_prefix: str | None = None
+    api: Literal["millpond", "openai"] = "millpond"
+    api_key_env: str | None = None
+
+    def route(self, name: str) -> str:
+        """The URL of a route beside `url`."""
+        return urljoin(self.url, name)
+
+    @property
+    def health(self) -> str:
+        return self.health_url or self.route("health")

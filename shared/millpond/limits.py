@@ -1,0 +1,15 @@
+"""The limits that users are promised."""
+
+MIB = 1024 * 1024
+
+CONTENT_BYTES = MIB
+PROPERTIES = 256
+PROPERTY_BYTES = 4096
+LANE_BYTES = 200
+NAME_BYTES = 2048
+"""A key, thread, source type, note or request id."""
+RECORDS_PER_REQUEST = 1000
+REQUEST_BYTES = 8 * MIB
+PAGE_SIZE = 1000
+QUERY_CHARS = 10_000
+MATCH_TERMS = 256

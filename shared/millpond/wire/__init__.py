@@ -1,0 +1,1 @@
+"""The JSON bodies of the public operations."""
