@@ -1,0 +1,27 @@
+"""What a running service is given."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from millpond.bus.broker import Broker
+from millpond.bus.commit import Stores
+from millpond.config.load import Config
+from millpond_services.plugin_calls import PluginClient
+
+
+@dataclass(frozen=True)
+class Node:
+    config: Config
+    broker: Broker
+    stores: Stores
+    plugins: dict[str, PluginClient]
+    data: Path
+    token: str
+    """The owner's secret."""
+    own_broker: bool
+    """Whether the broker is the single one that `millpond serve` started."""
+
+
+Service = Callable[[Node], Awaitable[None]]
+"""Runs until cancelled. An exception ends its process, which the supervisor starts again."""

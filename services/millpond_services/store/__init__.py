@@ -1,0 +1,1 @@
+"""The store: applies the log to LMDB."""

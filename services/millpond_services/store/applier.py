@@ -1,0 +1,88 @@
+"""Applies log entries to the database: many to one transaction, and with the same result on every store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Union
+
+import lmdb
+import msgspec
+
+from millpond.bus.commit import LOG_FORMAT, LogEntry, Result
+from millpond.errors import MillpondError, Problem, SetupError
+from millpond.logs import log
+from millpond_services.store.database import Database, Txn
+from millpond_services.store.schema import COMMANDS
+from millpond_services.store.tables import receipts
+from millpond_services.store.tables.position import APPLIED, POSITIONS, LogIncomplete, Position
+
+_read_entry = msgspec.msgpack.Decoder(LogEntry).decode
+_read_commands = msgspec.msgpack.Decoder(list[Union[*COMMANDS]]).decode  # type: ignore[valid-type]
+
+
+@dataclass
+class Applied:
+    answers: list[tuple[str, int, bytes]] = field(default_factory=list)
+    """The reply subject, the entry's time in microseconds, and the results."""
+    touched: dict[tuple[str, int], set[int]] = field(default_factory=dict)
+
+
+class _Crash(Exception):
+    """A command raised something other than a refusal, and may have written half of its change."""
+
+
+def apply_entries(database: Database, entries: Sequence[tuple[Position, bytes]]) -> Applied:
+    """Returns once the entries are on disk. A disk error or an unknown format raises, with nothing applied."""
+    crashed: set[tuple[int, int]] = set()
+    while True:
+        try:
+            with database.write() as txn:
+                applied = Applied(touched=txn.touched)
+                for position, data in entries:
+                    txn.now = position.time // 1000
+                    if answer := _apply_entry(txn, position.seq, data, crashed):
+                        applied.answers.append(answer)
+                POSITIONS.put(txn, APPLIED, entries[-1][0])
+        except _Crash as crash:
+            crashed.add(crash.args)
+        else:
+            return applied
+
+
+def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]]) -> tuple[str, int, bytes] | None:
+    try:
+        entry = _read_entry(data)
+    except (msgspec.DecodeError, UnicodeError):
+        log.warning("log_entry_refused", seq=seq)
+        return None
+    if entry.format != LOG_FORMAT:
+        raise SetupError(f"log entry {seq} has format {entry.format} and this release reads {LOG_FORMAT}; upgrade it")
+    identity = entry.identity[:16].ljust(16, b"\0")
+    results = receipts.ENTRY_RESULTS.get(txn, identity)
+    if results is None:
+        receipts.forget_old(txn)
+        results = msgspec.msgpack.encode(_run_commands(txn, seq, entry, crashed))
+        receipts.ENTRY_RESULTS.put(txn, identity, results)
+    return (entry.reply, txn.now, results) if entry.reply else None
+
+
+def _run_commands(txn: Txn, seq: int, entry: LogEntry, crashed: set[tuple[int, int]]) -> Result[list[Result[Any]]]:
+    try:
+        commands = _read_commands(entry.commands)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        log.warning("log_entry_refused", seq=seq)
+        return Result(None, Problem("invalid", f"the store cannot read these commands: {error}"))
+    results: list[Result[Any]] = []
+    for index, command in enumerate(commands):
+        if crashed and (seq, index) in crashed:
+            results.append(Result(None, Problem("invalid", "the store could not apply this; its log has the place")))
+            continue
+        try:
+            results.append(Result(COMMANDS[type(command)](txn, command)))
+        except MillpondError as error:
+            results.append(Result(None, error.problem))
+        except (lmdb.Error, OSError, MemoryError, LogIncomplete, SetupError):
+            raise
+        except Exception:
+            log.exception("command_crashed", seq=seq, command=type(command).__name__)
+            raise _Crash(seq, index) from None
+    return Result(results)

@@ -1,0 +1,137 @@
+"""LMDB, as typed tables and transactions."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import lmdb
+import msgspec
+
+from millpond.errors import SetupError
+
+STORE_FORMAT = 1
+# Sparse, so it costs nothing; growing a map would invalidate open readers.
+_MAP_BYTES = 1 << 40
+
+T = TypeVar("T")
+
+
+class Txn:
+    """A consistent view of the store, writable only while the log is being applied."""
+
+    def __init__(self, database: "Database", *, write: bool) -> None:
+        self.raw = database.env.begin(write=write)
+        self.handles = database.handles
+        self.now = 0
+        """The time of the log entry being applied: the only clock that a command may read."""
+        self.touched: dict[tuple[str, int], set[int]] = defaultdict(set)
+        """By (table, lane number), the documents whose in-memory copies this transaction outdates."""
+        self._buffers: dict[type[Any], Any] = {}
+
+    def buffer(self, kind: type["B"]) -> "B":
+        """This transaction's own instance of `kind`, flushed when it commits."""
+        buffer: B | None = self._buffers.get(kind)
+        if buffer is None:
+            buffer = self._buffers[kind] = kind(self)
+        return buffer
+
+    def commit(self) -> None:
+        for buffer in self._buffers.values():
+            buffer.flush()
+        self.raw.commit()
+
+
+class Buffer:
+    """Gathers a transaction's many small changes to the same keys."""
+
+    def __init__(self, txn: Txn) -> None:
+        self.txn = txn
+
+    def flush(self) -> None:
+        raise NotImplementedError
+
+
+B = TypeVar("B", bound=Buffer)
+
+
+class Table(Generic[T]):
+    """Values of type `bytes` are stored as they are, all others as MessagePack."""
+
+    def __init__(self, name: str, kind: type[T]) -> None:
+        self.name = name
+        self._encode: Callable[[Any], bytes] = bytes if kind is bytes else msgspec.msgpack.encode
+        self._decode: Callable[[bytes], Any] = bytes if kind is bytes else msgspec.msgpack.Decoder(kind).decode
+
+    def get(self, txn: Txn, key: bytes) -> T | None:
+        value = txn.raw.get(key, None, txn.handles[self.name])
+        return None if value is None else self._decode(value)
+
+    def require(self, txn: Txn, key: bytes) -> T:
+        if (value := self.get(txn, key)) is None:
+            raise KeyError(self.name)
+        return value
+
+    def put(self, txn: Txn, key: bytes, value: T) -> None:
+        txn.raw.put(key, self._encode(value), db=txn.handles[self.name])
+
+    def delete(self, txn: Txn, key: bytes) -> bool:
+        return txn.raw.delete(key, db=txn.handles[self.name])
+
+    def cursor(self, txn: Txn) -> "lmdb.Cursor[bytes]":
+        return txn.raw.cursor(txn.handles[self.name])
+
+    def scan(self, txn: Txn, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, T]]:
+        """In key order, the rows under `prefix` from the key `start` on."""
+        cursor = self.cursor(txn)
+        if cursor.set_range(max(prefix, start)):
+            for key, value in cursor:
+                if not key.startswith(prefix):
+                    return
+                yield key, self._decode(value)
+
+    def last_key(self, txn: Txn) -> bytes:
+        cursor = self.cursor(txn)
+        return cursor.key() if cursor.last() else b""
+
+
+_FORMAT = Table("format", int)
+
+
+class Database:
+    def __init__(self, folder: Path, tables: Iterable[Table[Any]]) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder
+        self.env = lmdb.open(str(folder), map_size=_MAP_BYTES, max_dbs=128, mode=0o600, readahead=False)
+        self.env.reader_check()
+        self.handles = {_FORMAT.name: self.env.open_db(_FORMAT.name.encode())}
+        with self.read() as txn:
+            found = _FORMAT.get(txn, b"store")
+        if found not in (None, STORE_FORMAT):
+            self.close()
+            raise SetupError(f"{folder} has store format {found} and this release reads {STORE_FORMAT}; upgrade it")
+        with self.write() as txn:
+            self.handles |= {table.name: self.env.open_db(table.name.encode(), txn.raw) for table in tables}
+            _FORMAT.put(txn, b"store", STORE_FORMAT)
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Txn]:
+        txn = Txn(self, write=False)
+        try:
+            yield txn
+        finally:
+            txn.raw.abort()
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Txn]:
+        """On leaving, everything is on disk, or nothing is."""
+        txn = Txn(self, write=True)
+        try:
+            yield txn
+            txn.commit()
+        finally:
+            txn.raw.abort()
+
+    def close(self) -> None:
+        self.env.close()

@@ -1,0 +1,121 @@
+"""Feeds the log to a store, in order and without a gap, whatever happened to the broker in between."""
+
+import asyncio
+import contextlib
+import secrets
+from datetime import datetime
+
+from millpond import times
+from millpond.bus import streams
+from millpond.bus.broker import Broker, Stored
+from millpond.bus.commit import log_entry
+from millpond.bus.pull import Puller
+from millpond.errors import TryAgain
+from millpond.logs import log
+from millpond_services.store.store import Store
+from millpond_services.store.tables.position import BREAK, POSITIONS, LogIncomplete, Position
+
+_BYTES_PER_TRANSACTION = 256 * 1024
+_ANSWERS_STALE_AFTER = 120 * times.SECOND
+
+
+class Follower:
+    def __init__(self, broker: Broker, store: Store) -> None:
+        self._broker = broker
+        self._store = store
+        self._stream = broker.stream_name(streams.LOG)
+        self.caught_up = asyncio.Event()
+        """Set once the store has reached what was the log's end when it started."""
+
+    async def run(self) -> None:
+        while True:
+            with contextlib.suppress(TryAgain):
+                await self._follow(*await self._locate())
+            await asyncio.sleep(0.05)
+
+    async def _locate(self) -> tuple[int, int, int]:
+        """The log's epoch, the first sequence to apply, and the last there is."""
+        info = await self._broker.ensure(streams.LOG)
+        epoch = int(info["config"].get("description") or 0)
+        first, last = max(1, info["state"]["first_seq"]), info["state"]["last_seq"]
+        here = self._store.position
+        if here.seq and not (epoch == here.epoch and await self._still_holds(here, first)):
+            start = first if epoch > here.epoch else await self._first_after(here.time, first, last)
+            log.warning("log_lost_entries", applied=here.seq, resuming_at=start)
+            with self._store.database.write() as txn:
+                if (POSITIONS.get(txn, BREAK) or Position()).time < here.time:
+                    POSITIONS.put(txn, BREAK, here)
+            if epoch > here.epoch and first > 1:
+                raise LogIncomplete("the log was made anew and trimmed while this store was away")
+            # A fresh entry moves the store's position into the new log at once.
+            return epoch, start, await self._append_nothing()
+        if first > here.seq + 1:
+            raise LogIncomplete(f"the log starts at entry {first} and this store has applied {here.seq}")
+        return epoch, here.seq + 1, last
+
+    async def _append_nothing(self) -> int:
+        return await self._broker.store(self._broker.subject("log"), log_entry([])[1], 2)
+
+    async def _still_holds(self, here: Position, first: int) -> bool:
+        if here.seq < first:
+            return True
+        entry = await self._broker.message(streams.LOG, here.seq)
+        if entry is None:
+            # A leader that was just elected can be behind on reads, but not once it has taken a write.
+            await self._append_nothing()
+            entry = await self._broker.message(streams.LOG, here.seq)
+        return entry is not None and _micros(entry) == here.time // 1000
+
+    async def _first_after(self, time: int, first: int, last: int) -> int:
+        low, high = first, last + 1
+        while low < high:
+            middle = (low + high) // 2
+            entry = await self._broker.message(streams.LOG, middle)
+            if entry and _micros(entry) > time // 1000:
+                high = middle
+            else:
+                low = middle + 1
+        return low
+
+    async def _follow(self, epoch: int, expected: int, last: int) -> None:
+        """Reads through a throwaway consumer until it falls silent, leaves a gap or the connection is made anew."""
+        name = f"store-{secrets.token_hex(8)}"
+        config = {
+            "name": name,
+            "deliver_policy": "by_start_sequence",
+            "opt_start_seq": expected,
+            "ack_policy": "none",
+            "mem_storage": True,
+            "num_replicas": 1,
+            "inactive_threshold": 30 * 10**9,
+        }
+        await self._broker.api(
+            f"CONSUMER.CREATE.{self._stream}.{name}", {"stream_name": self._stream, "config": config}
+        )
+        puller = Puller(self._broker, self._stream, name, heartbeat=0.25)
+        connection = self._broker.nc.stats["reconnects"]
+        async with puller.listening():
+            while True:
+                if expected > last:
+                    self.caught_up.set()
+                batch = await puller.take(256, _BYTES_PER_TRANSACTION)
+                in_order = [entry.seq for entry in batch] == list(range(expected, expected + len(batch)))
+                if not in_order or connection != self._broker.nc.stats["reconnects"]:
+                    await self._check_gap(expected)
+                    return
+                expected += len(batch)
+                applied = self._store.apply([(Position(epoch, e.seq, e.time), e.data) for e in batch])
+                stale = 0 if self.caught_up.is_set() else times.now() - _ANSWERS_STALE_AFTER
+                for subject, time, results in applied.answers:
+                    if time > stale:
+                        await self._broker.publish(subject, results)
+                await asyncio.sleep(0)
+
+    async def _check_gap(self, expected: int) -> None:
+        state = await self._broker.state(streams.LOG)
+        if state.first_seq < expected < state.last_seq and not await self._broker.message(streams.LOG, expected):
+            raise LogIncomplete(f"log entry {expected} is missing")
+
+
+def _micros(entry: Stored) -> int:
+    return times.micros(datetime.fromisoformat(entry.time))

@@ -1,0 +1,1 @@
+"""One file for each table, with the commands that change it."""

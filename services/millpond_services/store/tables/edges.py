@@ -1,0 +1,48 @@
+"""The edge index: which records have a property, and which words their property values hold."""
+
+from functools import lru_cache
+
+from millpond.bus.commit import Command
+from millpond.wire.properties import split_property
+from millpond.words import FUNCTION_WORDS, bounded, fold, words
+from millpond_services.store.database import Txn
+from millpond_services.store.part import Part
+from millpond_services.store.tables import postings, progress, records
+
+COMPONENT = "agent_properties"
+
+
+class IndexEdges(Command[bool], frozen=True, gc=False):
+    """Indexes the record's current properties. Yields whether later components have work on it."""
+
+    sr_id: str
+
+
+def property_term(text: str) -> str:
+    return bounded(fold(text))
+
+
+@lru_cache(maxsize=1024)
+def _value_terms(text: str) -> dict[str, int]:
+    found = words(split_property(text)[1])
+    telling = max(1, sum(word not in FUNCTION_WORDS for word, _ in found))
+    return {term: telling for _, term in found}
+
+
+def index_edges(txn: Txn, command: IndexEdges) -> bool:
+    if (found := records.lookup(txn, command.sr_id)) is None:
+        return False
+    place, record = found
+    row = progress.PROGRESS.require(txn, place)
+    if row.steps[COMPONENT].state != "done":
+        values: dict[str, int] = {}
+        for text in record.properties:
+            for term, size in _value_terms(text).items():
+                values[term] = min(size, values.get(term, size))
+        postings.index(txn, place, postings.PROPERTY, dict.fromkeys(map(property_term, record.properties), 1))
+        postings.index(txn, place, postings.VALUE, values)
+        progress.settle(txn, place, row, COMPONENT, progress.Step("done", ""))
+    return row.next_step is not None
+
+
+PART = Part(commands={IndexEdges: index_edges})

@@ -1,0 +1,92 @@
+"""The inverted index: for each lane and term, the documents that hold it.
+
+A key is lane, block of documents, space and term. With the block ahead of the term, new records change only the newest
+block's pages, however large the lane is. A value is an unordered array of `POSTING`.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from millpond_services.store.database import Buffer, Table, Txn
+from millpond_services.store.part import Part
+from millpond_services.store.tables import lanes
+
+WORD = b"w"
+"""Terms of the content, weighted by their count."""
+TAG = b"t"
+"""Terms of the tags that the record's own words do not already give."""
+PROPERTY = b"p"
+"""Whole properties, folded."""
+VALUE = b"v"
+"""Terms of the property values, weighted by the number of terms in their value."""
+
+POSTING = np.dtype([("doc", "<u4"), ("weight", "<u2")])
+_pack = struct.Struct("<IH").pack
+_BLOCK_BITS = 12
+
+POSTINGS = Table("postings", bytes)
+INDEXED = Table("indexed_terms", list[str])
+
+
+def _block(lane: int, block: int, space: bytes) -> bytes:
+    return lanes.place_of(lane, block) + space
+
+
+class _Changes(Buffer):
+    def __init__(self, txn: Txn) -> None:
+        super().__init__(txn)
+        self.added: dict[bytes, dict[str, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
+        self.removed: dict[bytes, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+
+    def remove(self, block: bytes, term: str, doc: int) -> None:
+        self.removed[block][term].append(doc)
+        if added := self.added[block][term]:
+            added[:] = _without(bytes(added), [doc])
+
+    def flush(self) -> None:
+        raw, handle = self.txn.raw, self.txn.handles[POSTINGS.name]
+        for block, terms in self.added.items():
+            removed = self.removed[block]
+            for term in sorted(terms):
+                key = block + term.encode()
+                stored = raw.get(key, b"", handle)
+                if term in removed:
+                    stored = _without(stored, removed[term])
+                if value := stored + terms[term]:
+                    raw.put(key, value, db=handle)
+                else:
+                    raw.delete(key, db=handle)
+
+
+def _without(packed: bytes, docs: list[int]) -> bytes:
+    rows = np.frombuffer(packed, POSTING)
+    return rows[rows["doc"] != docs[0] if len(docs) == 1 else ~np.isin(rows["doc"], docs)].tobytes()
+
+
+def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> None:
+    """Replaces the record's terms in one space."""
+    lane, doc = lanes.split_place(place)
+    block = _block(lane, doc >> _BLOCK_BITS, space)
+    changes = txn.buffer(_Changes)
+    for term in (old := INDEXED.get(txn, place + space)) or ():
+        changes.remove(block, term, doc)
+    if weights:
+        INDEXED.put(txn, place + space, list(weights))
+        added, once = changes.added[block], _pack(doc, 1)
+        for term, weight in weights.items():
+            added[term] += once if weight == 1 else _pack(doc, min(weight, 0xFFFF))
+    elif old:
+        INDEXED.delete(txn, place + space)
+
+
+def read(txn: Txn, lane: int, documents: int, term: str, *spaces: bytes) -> bytes:
+    """The term's packed postings in a lane of that many documents, those of deleted records included."""
+    get, handle, name = txn.raw.get, txn.handles[POSTINGS.name], term.encode()
+    blocks = range((documents >> _BLOCK_BITS) + 1)
+    return b"".join([get(_block(lane, block, space) + name, b"", handle) for block in blocks for space in spaces])
+
+
+PART = Part([POSTINGS, INDEXED])

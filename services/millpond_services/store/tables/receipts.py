@@ -1,0 +1,62 @@
+"""Answers already given, remembered for a bounded time so that a repeat gets the same one and changes nothing."""
+
+from itertools import islice, takewhile
+
+from msgspec import Struct
+
+from millpond import times
+from millpond.errors import MillpondError
+from millpond.wire.ingest import Written
+from millpond_services.store.database import Table, Txn
+from millpond_services.store.part import Part
+
+ENTRY_MEMORY = 600 * times.SECOND
+REQUEST_MEMORY = times.DAY
+_FORGET_AT_ONCE = 2000
+
+
+class Claim(Struct, frozen=True, array_like=True, gc=False):
+    """A write's claim to be one that was sent before under the same `request_id`."""
+
+    identity: bytes
+    fingerprint: bytes
+
+
+class Receipt(Struct, frozen=True, array_like=True, gc=False):
+    fingerprint: bytes
+    written: Written
+
+
+ENTRY_RESULTS = Table("entry_results", bytes)
+"""By a log entry's identity, which starts with its time."""
+RECEIPTS = Table("receipts", Receipt)
+RECEIPT_AGES = Table("receipt_ages", bytes)
+
+
+def earlier_answer(txn: Txn, claim: Claim) -> Written | None:
+    receipt = RECEIPTS.get(txn, claim.identity)
+    if receipt and receipt.fingerprint != claim.fingerprint:
+        raise MillpondError("conflict", "`request_id` was already used for a different write; use a new one")
+    return receipt.written if receipt else None
+
+
+def remember_answer(txn: Txn, claim: Claim, written: Written) -> None:
+    RECEIPTS.put(txn, claim.identity, Receipt(claim.fingerprint, written))
+    RECEIPT_AGES.put(txn, txn.now.to_bytes(8) + claim.identity, b"")
+
+
+def forget_old(txn: Txn) -> None:
+    """Depends on the entry's time alone, so every store forgets alike however it groups entries."""
+    for key in _older(txn, ENTRY_RESULTS, ENTRY_MEMORY):
+        ENTRY_RESULTS.delete(txn, key)
+    for key in _older(txn, RECEIPT_AGES, REQUEST_MEMORY):
+        RECEIPT_AGES.delete(txn, key)
+        RECEIPTS.delete(txn, key[8:])
+
+
+def _older(txn: Txn, table: Table[bytes], age: int) -> list[bytes]:
+    horizon = max(0, txn.now - age).to_bytes(8)
+    return list(islice(takewhile(horizon.__gt__, table.cursor(txn).iternext(values=False)), _FORGET_AT_ONCE))
+
+
+PART = Part([ENTRY_RESULTS, RECEIPTS, RECEIPT_AGES])
