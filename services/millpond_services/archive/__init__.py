@@ -1,0 +1,1 @@
+"""The archive: every change, in compressed segments."""

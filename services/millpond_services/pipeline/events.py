@@ -1,0 +1,75 @@
+"""What travels between components, and what a component is."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from millpond.errors import Problem, Refusal
+from millpond.wire.ingest import Written
+from millpond_services.node import Node
+from millpond_services.store.tables.receipts import Claim
+from millpond_services.store.tables.versions import Outcome
+from millpond_services.writes import Stamp, Write
+
+Track = Literal["express", "main", "sweep"]
+"""Small calls overtake bulk work on `express`; repairs run behind both on `sweep`. Stamps keep the order of writes."""
+
+
+class Submission(Struct, frozen=True, array_like=True):
+    """Checked writes, as the engine's own services put them into intake."""
+
+    writes: list[Write]
+    reply: str = ""
+    claims: list[Claim] | None = None
+
+
+class WriteEvent(Struct, array_like=True, gc=False):
+    """A write on its way from `validate` to `persist`."""
+
+    stamp: Stamp
+    write: Write
+    reply: str = ""
+    claim: Claim | None = None
+    content_hash: str = ""
+
+
+class Answer(Struct, frozen=True, array_like=True, gc=False):
+    """For the caller that waits on `reply`, about the write at `index` of its submission."""
+
+    reply: str
+    index: int
+    outcome: Outcome | None
+    problem: Problem | None = None
+
+    def result(self) -> Written | Refusal:
+        """Of a write to one record."""
+        if self.outcome and self.outcome.written:
+            return self.outcome.written
+        return Refusal(self.problem or Problem("not_found", "the record no longer exists"))
+
+
+class RecordEvent(Struct, frozen=True, array_like=True, gc=False):
+    """A stored record on its way through the later components. It carries no text."""
+
+    sr_id: str
+    answer: Answer | None = None
+
+
+class Context(Protocol):
+    """What a component may do beside returning events."""
+
+    node: Node
+    component: str
+    track: Track
+
+    async def answer(self, answers: list[Answer]) -> None:
+        """Replies to waiting callers. One that has gone is not an error."""
+
+    async def park(self, event: WriteEvent, reason: str) -> None:
+        """Keeps a refused write that nobody is waiting for."""
+
+
+RecordHandler = Callable[[list[RecordEvent], Context], Awaitable[list[RecordEvent]]]
+"""Takes a batch and returns the events for the next component. It may get the same batch again, and raises `TryAgain`
+to wait for something that is down."""

@@ -1,0 +1,78 @@
+"""Runs a component: unpacks its queues' messages, calls its handler, and packs what it returns for the next one."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from millpond.bus.consumer import Consumer, Queue
+from millpond.bus.parking import park
+from millpond.bus.pull import Delivery
+from millpond_services.node import Node
+from millpond_services.pipeline import queues
+from millpond_services.pipeline.events import Answer, Context, RecordEvent, Submission, Track, WriteEvent
+from millpond_services.pipeline.unpacking import unpack_intake
+
+Handler = Callable[[list[Any], Context], Awaitable[Sequence[WriteEvent | RecordEvent]]]
+
+_RECORD_BATCH_BYTES = queues.EVENTS_PER_PACK * 40
+_read_writes = msgspec.msgpack.Decoder(list[WriteEvent]).decode
+_read_records = msgspec.msgpack.Decoder(list[RecordEvent]).decode
+
+
+@dataclass
+class Stage:
+    """One component on one track. It is the `Context` that the handler sees."""
+
+    node: Node
+    component: str
+    track: Track
+    handler: Handler
+
+    async def consume(self, queue: Queue) -> None:
+        holds_text = self.component in ("validate", "persist")
+        # A second batch in hand keeps a plugin busy while the first one's results are committed.
+        workers = 2 if self.node.config.profile.plugin_of(self.component) and self.track != "sweep" else 1
+        batch_bytes = queues.BYTES_PER_PACK if holds_text else _RECORD_BATCH_BYTES
+        await Consumer(self.node.broker, queue, self._handle, batch_bytes, workers).run()
+
+    async def _handle(self, batch: list[Delivery]) -> None:
+        events: list[Any]
+        if self.component == "validate":
+            events = await unpack_intake(self.node, batch)
+        else:
+            read = _read_writes if self.component == "persist" else _read_records
+            events = [event for delivery in batch for event in read(delivery.data)]
+        onward = await self.handler(events, self)
+        for following in self._following():
+            await queues.send(self.node.broker, following, self.track, onward)
+
+    def _following(self) -> list[str]:
+        order = self.node.config.profile.ingest
+        return order[order.index(self.component) + 1 :][:1]
+
+    async def answer(self, answers: list[Answer]) -> None:
+        by_caller = defaultdict(list)
+        for answer in answers:
+            by_caller[answer.reply].append(answer)
+        for reply, theirs in by_caller.items():
+            await self.node.broker.publish(reply, msgspec.msgpack.encode(theirs))
+
+    async def park(self, event: WriteEvent, reason: str) -> None:
+        broker, stamp = self.node.broker, event.stamp
+        body = msgspec.msgpack.encode(Submission([event.write]))
+        identity = f"{self.component}-{stamp.time}-{stamp.seq}-{stamp.index}"
+        await park(broker, self.component, reason, broker.subject("intake.main"), body, identity)
+
+
+async def run_component(node: Node, component: str, handler: Handler) -> None:
+    tracks: list[Track] = ["express", "main"] if component in ("validate", "persist") else ["express", "main", "sweep"]
+    async with asyncio.TaskGroup() as group:
+        for track in tracks:
+            stage = Stage(node, component, track, handler)
+            group.create_task(stage.consume(queues.queue_of(node.broker, component, track)))
+            if component == "validate" and track == "main":
+                group.create_task(stage.consume(queues.published_queue(node.broker)))

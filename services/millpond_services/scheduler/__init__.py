@@ -1,0 +1,1 @@
+"""The hourly event and the sweep that it starts."""
