@@ -1,0 +1,1 @@
+"""The operation table and the doors that serve it."""

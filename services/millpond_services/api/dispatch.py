@@ -1,0 +1,58 @@
+"""From a request's bytes to its answer's: the one place where access and lanes are checked."""
+
+import msgspec
+from msgspec import Struct
+
+from millpond.errors import MillpondError, Problem, Refusal, invalid
+from millpond.logs import log
+from millpond.wire.common import check_request_size, decode
+from millpond_services.api.action import Action, Operation
+from millpond_services.api.call import OWNER, Call, Grant
+from millpond_services.api.engine import Engine
+
+_RANK = {"read": 0, "write": 1, "admin": 2}
+
+
+class _Chosen(Struct):
+    action: str | None = None
+
+
+def choose_action(operation: Operation, body: bytes) -> Action:
+    if operation.actions[0].raw:
+        return operation.actions[0]
+    name = decode(body, _Chosen).action or operation.default
+    for action in operation.actions:
+        if action.name == name:
+            return action
+    raise invalid(f"`action` must be one of {', '.join(action.name for action in operation.actions)}")
+
+
+async def answer(engine: Engine, operation: Operation, body: bytes, grant: Grant = OWNER) -> bytes:
+    """Never raises: a refusal is an answer."""
+    try:
+        data = msgspec.json.encode(await _run(engine, operation, body or b"{}", grant))
+        if len(data) <= engine.node.broker.nc.max_payload:
+            return data
+        problem = Problem(
+            "too_large", "the answer is too large to send; ask for fewer `sr_ids` or a smaller `page_size`"
+        )
+    except MillpondError as error:
+        problem = error.problem
+    except Exception:
+        log.exception("operation_crashed", operation=operation.name)
+        problem = Problem("unavailable", "the engine failed on this call; its log has the place")
+    return msgspec.json.encode(Refusal(problem))
+
+
+async def _run(engine: Engine, operation: Operation, body: bytes, grant: Grant) -> object:
+    check_request_size(len(body))
+    action = choose_action(operation, body)
+    if _RANK[grant.access] < _RANK[action.access]:
+        raise MillpondError("forbidden", f"{operation.name} {action.name} needs a key with `access` {action.access}")
+    if action.all_lanes and grant.lanes is not None:
+        raise MillpondError("forbidden", f"{operation.name} {action.name} needs a key that is not limited to lanes")
+    request = body if action.raw else decode(body, action.request)
+    call = Call.of(engine, grant, request, needs_lane=action.needs_lane)
+    if not action.raw:
+        await engine.freshness.catch_up()
+    return await action.handler(call, request)

@@ -1,0 +1,51 @@
+"""`e_read`."""
+
+from millpond import times
+from millpond.errors import invalid, too_large
+from millpond.wire.read import Read, Records
+from millpond_services.api.action import Action, Operation
+from millpond_services.api.call import Call
+from millpond_services.query.entries import entry_of
+from millpond_services.store.database import Txn
+from millpond_services.store.tables import changes, records
+from millpond_services.writes import keyed_id
+
+
+async def read(call: Call, request: Read) -> Records:
+    if request.sr_ids is None and request.keys is None:
+        raise invalid("give `sr_ids` or `keys`")
+    zone = times.read_zone(call.node.config.settings.timezone)
+    as_of = None if request.as_of is None else times.last_instant(request.as_of, zone, "as_of")
+    asked = [(sr_id, [sr_id]) for sr_id in request.sr_ids or ()]
+    asked += [(key, [keyed_id(lane, key) for lane in call.lanes()]) for key in request.keys or ()]
+    answer, room = Records([], []), call.node.broker.nc.max_payload
+    with call.read() as txn:
+        for name, sr_ids in asked:
+            found = [each for sr_id in sr_ids if (each := _version(call, txn, sr_id, as_of))]
+            if not found:
+                answer.not_found.append(name)
+            for place, record in found:
+                entry = entry_of(record)
+                entry.content, entry.content_hash = records.content_of(txn, place, record), record.content_hash
+                answer.srs.append(entry)
+                if (room := room - len(entry.content)) < 0:
+                    raise too_large("these records are too large for one answer; ask for fewer `sr_ids` or `keys`")
+    return answer
+
+
+def _version(call: Call, txn: Txn, sr_id: str, as_of: int | None) -> tuple[bytes, records.Record] | None:
+    found = call.lookup(txn, sr_id, deleted=as_of is not None)
+    if found is None or as_of is None:
+        return found
+    place = found[0]
+    past = [change for _, change in changes.indexed_changes(txn, changes.TRAILS, place) if change.at <= as_of]
+    standing = [change for change in past if change.event_type != "sr_superseded"]
+    if not standing or standing[-1].event_type == "sr_deleted":
+        return None
+    record = records.version_of(txn, place, standing[-1].version or 0)
+    record.superseded_by = found[1].superseded_by if len(past) > len(standing) else None
+    return place, record
+
+
+_SUMMARY = "Read whole records by id or key, as they are or as they were."
+OPERATION = Operation("e_read", _SUMMARY, [Action("read", _SUMMARY, Read, Records, read)], "read")

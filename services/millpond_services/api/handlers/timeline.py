@@ -1,0 +1,18 @@
+"""`e_timeline`."""
+
+from millpond.wire.common import Page
+from millpond.wire.gather import Timeline, TimelineFind, TimelineTraverse
+from millpond_services.api.action import Action, Operation
+from millpond_services.query import timeline
+
+OPERATION = Operation(
+    "e_timeline",
+    "List records in time order. Without bounds, the window is read from `query`.",
+    [
+        Action("list", "All records in the window.", Timeline, Page, timeline.list_records),
+        Action("intersect", "Those for which every `match` term holds.", Timeline, Page, timeline.intersect),
+        Action("find", "Those about `query`.", TimelineFind, Page, timeline.find),
+        Action("traverse", "Those that share a property with `sr_id`.", TimelineTraverse, Page, timeline.traverse),
+    ],
+    "list",
+)

@@ -1,0 +1,1 @@
+"""Reads: filters, ranking and timelines over a store."""

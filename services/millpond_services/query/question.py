@@ -1,0 +1,93 @@
+"""Reads a question once, for every lane: its terms, its vector and its dates."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+
+from millpond import times
+from millpond.errors import MillpondError, invalid
+from millpond.wire.common import Span
+from millpond.wire.plugins import Extract, Extracted
+from millpond.words import FUNCTION_WORDS, terms, words
+from millpond_services.encoders import embed_question
+from millpond_services.node import Node
+from millpond_services.query.vector_index import Vector
+from millpond_services.query.windows import Clock
+from millpond_services.spans import read_spans
+from millpond_services.store.tables.vectors import Model
+
+_MOST_TERMS = 128
+_ASKS_WHEN = re.compile(
+    r"\b(when|how long|(what|which) (time|date|day|week|month|year)|how many (day|week|month|year)s)\b", re.I
+)
+
+
+@dataclass
+class Question:
+    text: str
+    clock: Clock
+    terms: list[str]
+    """Of its telling words and their lemmas; of all its words if none is telling."""
+    identifiers: list[str]
+    """The terms that look like codes: letters and digits together."""
+    asks_when: bool
+    model: Model | None = None
+    vector: Vector | None = None
+    spans: list[Span] = field(default_factory=list)
+    degraded: list[str] = field(default_factory=list)
+    """The plugins that it was read without."""
+
+
+def _is_identifier(word: str) -> bool:
+    digits = sum(map(str.isdigit, word))
+    return len(word) >= 5 and digits >= 2 and digits < len(word) and not times.is_calendar_date(word)
+
+
+def plain_question(text: str, clock: Clock) -> Question:
+    if text.isspace():
+        raise invalid("`query` is blank; send some words")
+    found = words(text)
+    telling = [term for word, term in found if word not in FUNCTION_WORDS] or [term for _, term in found]
+    identifiers = list(dict.fromkeys(term for word, term in found if _is_identifier(word)))
+    return Question(text, clock, list(dict.fromkeys(telling))[:_MOST_TERMS], identifiers, bool(_ASKS_WHEN.search(text)))
+
+
+async def read_question(node: Node, text: str, clock: Clock, model: Model | None) -> Question:
+    """`model` is the one whose vectors answer; None if there are none yet."""
+    question = plain_question(text, clock)
+    await asyncio.gather(add_vector(node, question, model), add_dates(node, question), add_lemmas(node, question))
+    question.degraded.sort()
+    return question
+
+
+async def add_vector(node: Node, question: Question, model: Model | None) -> None:
+    if name := node.config.encoder:
+        client = node.plugins[name]
+        vector = await embed_question(client, question.text, client.plugin.model)
+        if vector is None or (model and len(vector) != model.width):
+            question.degraded.append(name)
+        elif model:
+            question.model, question.vector = model, vector
+
+
+async def add_dates(node: Node, question: Question) -> None:
+    if name := node.config.profile.date_reader:
+        clock = question.clock
+        request = Extract(question.text, clock.now.isoformat(), clock.zone_name, question=True)
+        answer = await node.plugins[name].ask(request, Extracted)
+        try:
+            question.spans = list(read_spans(answer.eps, clock.zone)) if answer else []
+        except MillpondError:
+            answer = None
+        if answer is None:
+            question.degraded.append(name)
+
+
+async def add_lemmas(node: Node, question: Question) -> None:
+    if name := node.config.profile.lemmatizer:
+        answer = await node.plugins[name].ask(Extract(question.text), Extracted)
+        if answer is None:
+            question.degraded.append(name)
+            return
+        lemmas = " ".join(value for each in answer.eps if (value := str(each.value)) not in FUNCTION_WORDS)
+        question.terms = list(dict.fromkeys([*question.terms, *terms(lemmas)]))[:_MOST_TERMS]

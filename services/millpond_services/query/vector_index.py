@@ -1,0 +1,155 @@
+"""A FAISS index over one lane's vectors of one model. It scans flat, so a filter never costs recall."""
+
+from itertools import islice
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, grown, rows_of
+from millpond_services.store.database import Txn
+from millpond_services.store.tables import lanes
+from millpond_services.store.tables.vectors import VECTORS, Model
+
+EXACT_ROWS = 8192
+"""Up to this many chunks the index holds whole vectors. Past it, one bit a dimension, re-scored from LMDB."""
+_OVERFETCH = 2
+_ROUNDS = 4
+_QUESTION_BITS = 4
+_LOAD_AT_ONCE = 8192
+
+Vector = NDArray[np.float32]
+
+# Queries are small, and the other cores belong to the encoder.
+faiss.omp_set_num_threads(1)
+
+
+class VectorIndex:
+    def __init__(self, txn: Txn, model: Model, lane: int) -> None:
+        self.outdated: set[int] = set()
+        self._model = model
+        self._lane = lane
+        self._exact = True
+        self._index: Any = faiss.IndexFlatIP(model.width)
+        self._owners: Docs = NO_DOCS
+        self._alive: Mask = np.zeros(0, bool)
+        self._first: Docs = NO_DOCS
+        self._chunks: Docs = NO_DOCS
+        self._dead_rows = 0
+        self._load(txn, None)
+
+    @property
+    def memory(self) -> int:
+        return int(self._index.ntotal * (self._index.code_size + 32))
+
+    @property
+    def worn(self) -> bool:
+        """FAISS renumbers on removal, so replaced rows are only masked until a rebuild pays."""
+        return bool(self._dead_rows > 1024 + self._index.ntotal // 2)
+
+    def refresh(self, txn: Txn, documents: int) -> None:
+        self._make_room(documents)
+        if self.outdated:
+            docs, self.outdated = self.outdated, set()
+            rows = self._rows(np.fromiter(docs, np.intp))
+            self._alive[rows] = False
+            self._dead_rows += len(rows)
+            self._chunks[list(docs)] = 0
+            self._load(txn, docs)
+
+    def _make_room(self, documents: int) -> None:
+        self._first, self._chunks = grown(self._first, documents), grown(self._chunks, documents)
+
+    def _load(self, txn: Txn, docs: set[int] | None) -> None:
+        rows = rows_of(txn, VECTORS, self._model.prefix, self._lane, docs)
+        while some := list(islice(rows, _LOAD_AT_ONCE)):
+            owners = np.array([doc for doc, _ in some])
+            chunks = np.array([len(value) for _, value in some]) // (2 * self._model.width)
+            start, end = self._index.ntotal, self._index.ntotal + int(chunks.sum())
+            self._make_room(int(owners.max()) + 1)
+            self._first[owners], self._chunks[owners] = start + np.cumsum(chunks) - chunks, chunks
+            self._owners, self._alive = grown(self._owners, end), grown(self._alive, end)
+            self._owners[start:end], self._alive[start:end] = np.repeat(owners, chunks), True
+            self._add(self._widened(b"".join(value for _, value in some)))
+
+    def _add(self, vectors: Vector) -> None:
+        if self._exact and self._index.ntotal + len(vectors) > EXACT_ROWS:
+            vectors = np.concatenate([self._index.reconstruct_n(0, self._index.ntotal), vectors])
+            self._exact, self._index = False, faiss.IndexRaBitQ(self._model.width, faiss.METRIC_INNER_PRODUCT)
+            self._index.train(vectors)
+        self._index.add(vectors)
+
+    def _widened(self, packed: bytes) -> Vector:
+        """FAISS widens 16-bit floats several times faster than NumPy does."""
+        codes = np.frombuffer(packed, np.uint8).reshape(-1, 2 * self._model.width)
+        vectors: Vector = faiss.ScalarQuantizer(self._model.width, faiss.ScalarQuantizer.QT_fp16).decode(codes)
+        return vectors
+
+    def _rows(self, docs: Docs) -> Docs:
+        chunks = self._chunks[docs]
+        return np.repeat(self._first[docs] - np.cumsum(chunks) + chunks, chunks) + np.arange(chunks.sum())
+
+    def _stored(self, txn: Txn, docs: Docs) -> Vector:
+        if self._exact:
+            vectors: Vector = self._index.reconstruct_batch(self._rows(docs))
+            return vectors
+        prefix = self._model.prefix
+        return self._widened(
+            b"".join([VECTORS.require(txn, prefix + lanes.place_of(self._lane, d)) for d in docs.tolist()])
+        )
+
+    def has(self, docs: Docs) -> Mask:
+        return self._chunks[docs] > 0
+
+    def chunk_cosines(self, txn: Txn, question: Vector, doc: int) -> Scores:
+        return self._stored(txn, np.array([doc])) @ question if self._chunks[doc] else np.zeros(0)
+
+    def cosines(self, txn: Txn, question: Vector, docs: Docs) -> tuple[Scores, Scores]:
+        """For each document, of its closest chunk and of its chunks' mean; 0 if it has no vectors."""
+        closest, whole = np.zeros(len(docs), np.float32), np.zeros(len(docs), np.float32)
+        has = self.has(docs)
+        chunks = self._chunks[docs[has]]
+        if not len(chunks):
+            return closest, whole
+        vectors = self._stored(txn, docs[has])
+        each = vectors @ question
+        if len(each) == len(chunks):
+            closest[has] = each
+            return closest, closest
+        starts = np.cumsum(chunks) - chunks
+        closest[has] = whole[has] = np.maximum.reduceat(each, starts)
+        for at, start, count in zip(
+            np.flatnonzero(has)[chunks > 1], starts[chunks > 1], chunks[chunks > 1], strict=True
+        ):
+            total = vectors[start : start + count].sum(axis=0)
+            whole[at] = total @ question / max(float(total @ total) ** 0.5, 1e-9)
+        return closest, whole
+
+    def nearest(self, txn: Txn, question: Vector, allowed: Mask, count: int) -> Docs:
+        """Up to `count` of the allowed documents, those with the closest chunks."""
+        total = self._index.ntotal
+        open_rows = self._alive[:total] & allowed[self._owners[:total]]
+        wanted = count if self._exact else count * _OVERFETCH
+        found = NO_DOCS
+        # One long record can fill a round with its own chunks.
+        for _ in range(_ROUNDS if total else 0):
+            rows = self._search(question, open_rows, wanted)
+            docs = np.unique(self._owners[rows])
+            found = np.concatenate([found, docs])
+            if len(rows) < wanted or 2 * len(found) >= wanted:
+                break
+            open_rows[self._rows(docs)] = False
+        return found if len(found) <= count else found[best(self.cosines(txn, question, found)[0], count)]
+
+    def _search(self, question: Vector, open_rows: Mask, count: int) -> Docs:
+        options: Any = faiss.SearchParameters() if self._exact else faiss.RaBitQSearchParameters()
+        if not self._exact:
+            options.qb = _QUESTION_BITS
+        # The search borrows these two, so they need names that outlive it.
+        bits = np.packbits(open_rows, bitorder="little")
+        selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        if not open_rows.all():
+            options.sel = selector
+        rows: Docs = self._index.search(question[None], count, params=options)[1][0]
+        return rows[rows >= 0]
