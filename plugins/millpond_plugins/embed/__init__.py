@@ -1,0 +1,1 @@
+"""The encoder: vectors, reranking and token counts."""

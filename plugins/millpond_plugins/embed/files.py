@@ -1,0 +1,75 @@
+"""A model's files: fetched by name or read from a folder, and turned once into a cached ONNX graph."""
+
+import json
+import os
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from millpond.errors import SetupError
+
+GRAPH_VERSION = 1
+_FAMILIES = ("bert", "roberta", "xlm-roberta")
+_NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def _cache() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "millpond"
+    return Path(os.environ.get("MILLPOND_CACHE") or default)
+
+
+def _has_vnni() -> bool:
+    from numpy._core._multiarray_umath import __cpu_features__ as features
+
+    return bool(features.get("AVX512VNNI") or not features.get("SSE2"))
+
+
+class ModelFiles:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.folder = Path(name).expanduser() if Path(name).expanduser().is_dir() else self._fetch()
+        if missing := [file for file in _NEEDED if not (self.folder / file).exists()]:
+            raise SetupError(f"the model {name} has no {missing[0]}; choose a sentence-transformers model that does")
+        self.config: dict[str, Any] = self.settings("config.json")
+        if (family := self.config.get("model_type")) not in _FAMILIES:
+            raise SetupError(f"the model {name} is of type {family}; the encoder runs {', '.join(_FAMILIES)}")
+
+    def _fetch(self) -> Path:
+        """Remembers where the download went, so that later starts need neither the network nor the hub's library."""
+        note = _cache() / f"{blake2b(self.name.encode(), digest_size=8).hexdigest()}.folder"
+        if note.exists() and all((Path(note.read_text()) / file).exists() for file in _NEEDED):
+            return Path(note.read_text())
+        from huggingface_hub import snapshot_download
+
+        try:
+            folder = snapshot_download(self.name, allow_patterns=["*.json", "model.safetensors"])
+        except Exception as error:
+            raise SetupError(
+                f"the model {self.name} is not a folder, and fetching it from Hugging Face failed "
+                f"({type(error).__name__}); check `model` in plugins.yaml and the network"
+            ) from None
+        _write(note, folder.encode())
+        return Path(folder)
+
+    def settings(self, file: str) -> Any:
+        path = self.folder / file
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+    def graph(self, *, cross: bool) -> Path:
+        # Without VNNI, x86 sums pairs of products in 16 bits, which full-range weights would overflow.
+        peak = 127 if _has_vnni() else 63
+        weights = (self.folder / "model.safetensors").resolve()
+        identity = f"{GRAPH_VERSION} {weights} {weights.stat().st_size} {weights.stat().st_mtime_ns} {peak} {cross}"
+        path = _cache() / f"{blake2b(identity.encode(), digest_size=8).hexdigest()}.onnx"
+        if not path.exists():
+            from millpond_plugins.embed.graph import build_graph
+
+            _write(path, build_graph(self.folder, self.config, peak, cross=cross))
+        return path
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_bytes(data)
+    draft.replace(path)

@@ -1,0 +1,52 @@
+"""The encoder's routes: `/invoke` for vectors, `/rerank`, and `/tokenize/invoke` for token counts."""
+
+import asyncio
+
+from aiohttp import web
+
+from millpond.config.plugins import Plugin
+from millpond.errors import SetupError, TryAgain
+from millpond.logs import log
+from millpond.wire.plugins import Embed, Embedded, Rerank, Reranked, Tokenize, Tokenized, Urgency
+from millpond_plugins.embed.embedder import Embedder
+from millpond_plugins.embed.reranker import Reranker
+from millpond_plugins.embed.workers import Workers
+from millpond_plugins.host import add_route, plugin_application
+
+
+class Encoder:
+    def __init__(self, plugin: Plugin) -> None:
+        if not plugin.model:
+            raise SetupError("plugins.yaml: embed: `model` must name a model or a folder")
+        self._plugin = plugin
+        self._embedder = Embedder(plugin.model, plugin.question_prefix, plugin.passage_prefix)
+        self._workers = Workers()
+        self._reranker: Reranker | None = None
+        self._loading = asyncio.Lock()
+
+    async def embed(self, items: list[Embed], urgency: Urgency) -> list[Embedded]:
+        if any(item.model not in (None, self._embedder.name) for item in items):
+            raise TryAgain("this encoder runs another model")
+        return await self._embedder.embed(items, self._workers, urgency)
+
+    async def rerank(self, request: Rerank, _urgency: Urgency) -> Reranked:
+        """The cross-encoder is loaded on first use, since most engines never ask for it."""
+        async with self._loading:
+            try:
+                self._reranker = self._reranker or await asyncio.to_thread(Reranker, self._plugin.rerank_model or "")
+            except SetupError as error:
+                log.warning("reranker_unavailable", reason=str(error))
+                raise TryAgain(str(error)) from None
+        return await self._reranker.rerank(request, self._workers)
+
+    async def tokenize(self, items: list[Tokenize], _urgency: Urgency) -> list[Tokenized]:
+        encode, name = self._embedder.network.tokenizer.encode, self._embedder.name
+        return [Tokenized(len(encode(item.text, add_special_tokens=False)), name) for item in items]
+
+
+def application(plugin: Plugin) -> web.Application:
+    encoder = Encoder(plugin)
+    app = plugin_application(Embed, encoder.embed)
+    add_route(app, "/rerank", Rerank, encoder.rerank)
+    app.add_subapp("/tokenize", plugin_application(Tokenize, encoder.tokenize))
+    return app

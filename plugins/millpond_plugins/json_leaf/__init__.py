@@ -1,0 +1,1 @@
+"""The leaf values of JSON content."""

@@ -1,0 +1,1 @@
+"""Lemmas and categories from WordNet."""

@@ -1,0 +1,54 @@
+"""Finds WordNet's files and opens them with nltk."""
+
+import io
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import nltk.data
+from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+from millpond.errors import SetupError
+
+_FOLDERS = ("/usr/share/wordnet", "/opt/homebrew/opt/wordnet/dict", "/usr/local/opt/wordnet/dict")
+
+# The lexicographer files in the order of their numbers, as WordNet's lexnames(5) gives them. Debian omits the list.
+_NOUNS = """Tops act animal artifact attribute body cognition communication event feeling food group location motive
+object person phenomenon plant possession process quantity relation shape state substance time"""
+_VERBS = """body change cognition communication competition consumption contact creation emotion motion perception
+possession social stative weather"""
+_CATEGORIES = [
+    *("adj.all", "adj.pert", "adv.all"),
+    *(f"noun.{name}" for name in _NOUNS.split()),
+    *(f"verb.{name}" for name in _VERBS.split()),
+    "adj.ppl",
+]
+
+
+class Corpus(WordNetCorpusReader):  # type: ignore[misc]
+    def open(self, file: str) -> Any:
+        if file == "lexnames":
+            return io.StringIO("".join(f"{number} {name} 0\n" for number, name in enumerate(_CATEGORIES)))
+        # nltk's own reader decodes and seeks in Python, which takes seconds at start-up. The files are ASCII.
+        return (Path(self.root) / file).open(encoding="latin-1", newline="")
+
+    def map_wn(self, version: str = "wordnet") -> None:
+        """Only the multilingual data needs this map to WordNet 3.0."""
+
+
+def wordnet_folder() -> Path:
+    """`WNSEARCHDIR`, WordNet's own variable, or where the system or nltk's downloader puts it."""
+    candidates = [os.environ.get("WNSEARCHDIR"), *_FOLDERS, *(f"{path}/corpora/wordnet" for path in nltk.data.path)]
+    for candidate in candidates:
+        if candidate and (Path(candidate) / "data.noun").exists():
+            return Path(candidate).resolve()
+    raise SetupError("WordNet is not installed; run `apt-get install wordnet-base` or `brew install wordnet`")
+
+
+def open_corpus() -> Corpus:
+    folder = str(wordnet_folder())
+    nltk.data.path.append(folder)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The multilingual functions")
+        return Corpus(folder, None)
