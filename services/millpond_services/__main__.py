@@ -1,0 +1,3 @@
+from millpond_services.cli.main import main
+
+main()

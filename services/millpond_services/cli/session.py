@@ -1,0 +1,60 @@
+"""What the client commands share: the connection, exit codes and output."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import msgspec
+import typer
+
+from millpond.errors import MillpondError, Refusal, TryAgain
+
+if TYPE_CHECKING:
+    from millpond.client import Client
+
+T = TypeVar("T")
+
+Json = Annotated[bool, typer.Option("--json", help="Print the answer as JSON.")]
+Lane = Annotated[str | None, typer.Option(help="The lane.", show_default="default")]
+
+REFUSED, UNAVAILABLE = 1, 3
+_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def with_client(work: Callable[["Client"], Awaitable[T]], *, as_json: bool) -> T:
+    from millpond.client import Client
+
+    async def connected() -> T:
+        async with Client() as client:
+            return await work(client)
+
+    try:
+        return asyncio.run(connected())
+    except MillpondError as error:
+        if as_json:
+            print_json(Refusal(error.problem))
+        print(f"millpond: {plain(error.message)}", file=sys.stderr)
+        raise typer.Exit(UNAVAILABLE if isinstance(error, TryAgain) else REFUSED) from None
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def plain(text: object) -> str:
+    """Users' text, with nothing in it that a terminal would obey."""
+    return str(text).translate(_CONTROLS)
+
+
+def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold", no_wrap=heading != headings[-1])
+    for row in rows:
+        table.add_row(*(Text(plain(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)

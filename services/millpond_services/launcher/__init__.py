@@ -1,0 +1,1 @@
+"""Starts services and plugins, alone or as one supervised engine."""

@@ -1,0 +1,48 @@
+"""The broker that `millpond serve` runs for itself."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import msgspec
+
+from millpond import discovery, limits
+from millpond.errors import SetupError
+from millpond_services.launcher.children import Child
+
+_SYNC_ALWAYS_SINCE = (2, 10)
+
+
+def find_nats_server() -> str:
+    program = shutil.which("nats-server", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin")
+    if program is None:
+        raise SetupError(
+            "nats-server is not installed; run `apt-get install nats-server` or `brew install nats-server`"
+        )
+    return program
+
+
+def broker_child(data: Path, port: int, token: str) -> Child:
+    """The token goes into a private file, since any user can read a command line."""
+    program = find_nats_server()
+    printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
+    version = tuple(map(int, re.findall(r"\d+", printed)[:2]))
+    # Streams reserve their limits up front; the real limit is the disk.
+    jetstream: dict[str, object] = {"store_dir": str(data / "nats"), "max_file_store": 2**50}
+    if version >= _SYNC_ALWAYS_SINCE:
+        jetstream["sync_interval"] = "always"
+    options = {
+        "listen": f"127.0.0.1:{port}",
+        "authorization": {"token": token},
+        "max_payload": 40 * limits.MIB,
+        "max_pending": 256 * limits.MIB,
+        "write_deadline": "60s",
+        "log_file": str(data / "nats.log"),
+        "log_size_limit": 8 * limits.MIB,
+        "jetstream": jetstream,
+    }
+    path = data / "nats.conf"
+    discovery.write_private(path, msgspec.json.format(msgspec.json.encode(options)).decode())
+    return Child("broker", [program, "--config", str(path)])
