@@ -42,4 +42,4 @@ format: setup
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-include tests/benchmarks/benchmarks.mk
+include $(wildcard tests/benchmarks/*.mk tests/support/*.mk)

@@ -1,7 +1,7 @@
 """What a running service is given."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from millpond.bus.broker import Broker
@@ -21,6 +21,8 @@ class Node:
     """The owner's secret."""
     own_broker: bool
     """Whether the broker is the single one that `millpond serve` started."""
+    checks: dict[str, Callable[[], str | None]] = field(default_factory=dict)
+    """A service adds one by name to say why it is not healthy; None means that it is."""
 
 
 Service = Callable[[Node], Awaitable[None]]

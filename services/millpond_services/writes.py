@@ -66,7 +66,14 @@ class SetDeleted(_Write, frozen=True):
     lane: str | None = None
 
 
-Write = Put | Edit | SetDeleted
+class Erase(_Write, frozen=True):
+    """Removes for good the records with these ids or, given a lane instead, all of that lane's."""
+
+    sr_ids: list[str] = []
+    lane: str | None = None
+
+
+Write = Put | Edit | SetDeleted | Erase
 
 
 def digest(*parts: str, size: int = 16) -> bytes:

@@ -36,6 +36,7 @@ def moment_at(instant: int, zone: tzinfo = UTC) -> datetime:
     return (_EPOCH + timedelta(microseconds=instant)).astimezone(zone)
 
 
+@lru_cache(maxsize=256)
 def iso(instant: int) -> str:
     return moment_at(instant).isoformat(timespec="microseconds")
 
@@ -51,8 +52,10 @@ def read_zone(name: str, field: str = "timezone") -> tzinfo:
     raise invalid(f"`{field}` is not a known zone; use a name such as Europe/Paris or an offset such as +02:00")
 
 
-def offset_of(moment: datetime) -> str:
-    offset = moment.strftime("%z")
+@lru_cache(maxsize=256)
+def offset_of(moment: str) -> str:
+    """Of an ISO 8601 time with a zone, as ±hh:mm."""
+    offset = datetime.fromisoformat(moment).strftime("%z")
     return f"{offset[:3]}:{offset[3:5]}"
 
 

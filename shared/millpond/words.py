@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections import Counter
-from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain
 
@@ -49,7 +48,10 @@ def stem(word: str) -> str:
 
 def _read(piece: str) -> tuple[tuple[str, str], ...]:
     piece = fold(piece)
-    if not piece.isascii():
+    if piece.isascii():
+        if (word := piece.strip(",.!?")).isalnum():
+            return ((word, bounded(_ENGLISH.stemWord(word))),)
+    else:
         piece = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", piece)))
     found: list[tuple[str, str]] = []
     for token in _TOKEN.finditer(piece):
@@ -63,13 +65,19 @@ def _read(piece: str) -> tuple[tuple[str, str], ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=1 << 16)
-def _short_terms(piece: str) -> tuple[str, ...]:
-    return tuple(term for _, term in _read(piece))
+class _Terms(dict[str, tuple[str, ...]]):
+    """The terms of the short pieces of text seen lately. A plain look-up is several times quicker than `lru_cache`."""
+
+    def __missing__(self, piece: str) -> tuple[str, ...]:
+        found = tuple([term for _, term in _read(piece)])
+        if len(piece) < 40:
+            if len(self) >= 1 << 16:
+                self.clear()
+            self[piece] = found
+        return found
 
 
-def _terms(piece: str) -> tuple[str, ...]:
-    return (_short_terms if len(piece) < 40 else _short_terms.__wrapped__)(piece)
+_terms = _Terms().__getitem__
 
 
 def words(text: str) -> list[tuple[str, str]]:

@@ -33,6 +33,15 @@ class Corpus(WordNetCorpusReader):  # type: ignore[misc]
         # nltk's own reader decodes and seeks in Python, which takes seconds at start-up. The files are ASCII.
         return (Path(self.root) / file).open(encoding="latin-1", newline="")
 
+    def readings(self, word: str) -> list[tuple[str, str]]:
+        """Every (lemma, part of speech). The public `morphy` stops at the first, which makes "saw" its own lemma."""
+        return [(lemma, part) for part in "nvar" for lemma in self._morphy(word, part)]
+
+    def category(self, lemma: str, part: str) -> str:
+        """Of the commonest sense. It is a data line's second field; building the synset costs ten times as much."""
+        file = self._data_file(part)
+        return _CATEGORIES[int(os.pread(file.fileno(), 2, self._lemma_pos_offset_map[lemma][part][0] + 9))]
+
     def map_wn(self, version: str = "wordnet") -> None:
         """Only the multilingual data needs this map to WordNet 3.0."""
 

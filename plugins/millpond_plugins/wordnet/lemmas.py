@@ -26,9 +26,8 @@ class Lemmatizer:
         """Of the readings that WordNet allows, the one used most in its tagged texts. None for a function word."""
         if word in FUNCTION_WORDS:
             return None
-        # The public `morphy` stops at the first form, which makes "glasses" and "saw" their own lemmas.
-        readings = [(lemma, part) for part in "nvar" for lemma in self._corpus._morphy(word, part)]
+        readings = self._corpus.readings(word)
         if not readings:
             return Extraction(UNKNOWN, word)
         lemma, part = max(readings, key=self._uses.__getitem__)
-        return Extraction(self._corpus.synset(f"{lemma}.{part}.1").lexname(), lemma)
+        return Extraction(self._corpus.category(lemma, part), lemma)

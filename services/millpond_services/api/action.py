@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from millpond import limits
 from millpond_services.api.call import Access, Call
 
 
@@ -31,3 +32,4 @@ class Operation:
     actions: list[Action]
     default: str | None = None
     """The action of a request that names none."""
+    max_bytes: int = limits.REQUEST_BYTES

@@ -45,7 +45,7 @@ async def answer(engine: Engine, operation: Operation, body: bytes, grant: Grant
 
 
 async def _run(engine: Engine, operation: Operation, body: bytes, grant: Grant) -> object:
-    check_request_size(len(body))
+    check_request_size(len(body), operation.max_bytes)
     action = choose_action(operation, body)
     if _RANK[grant.access] < _RANK[action.access]:
         raise MillpondError("forbidden", f"{operation.name} {action.name} needs a key with `access` {action.access}")

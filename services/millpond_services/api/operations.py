@@ -1,16 +1,12 @@
 """The operation table. Every door, and the reference page, is generated from it."""
 
-from millpond_services.api.handlers import audit, gather, ingest, properties, read, system, timeline
+from millpond_services.api import handlers
+from millpond_services.api.action import Operation
+from millpond_services.discover import declared
 
-OPERATIONS = {
-    operation.name: operation
-    for operation in [
-        ingest.OPERATION,
-        read.OPERATION,
-        gather.OPERATION,
-        timeline.OPERATION,
-        properties.OPERATION,
-        audit.OPERATION,
-        system.OPERATION,
-    ]
-}
+OPERATIONS: dict[str, Operation] = {each.name: each for each in declared(handlers, "OPERATION")}
+OPERATIONS["e_system"] = Operation(
+    "e_system",
+    "See how the engine is doing, and look after it.",
+    [action for actions in declared(handlers, "SYSTEM_ACTIONS") for action in actions],
+)

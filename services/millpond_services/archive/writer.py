@@ -3,9 +3,9 @@
 import asyncio
 
 from millpond.retry import persist
-from millpond_services.archive.entries import Lines, LinesAfter
 from millpond_services.archive.segments import Segments
 from millpond_services.node import Node
+from millpond_services.store.tables.archived import Lines, LinesAfter
 
 _SECONDS_BETWEEN_SEGMENTS = 0.1
 _IDLE_SECONDS = 1

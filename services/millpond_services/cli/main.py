@@ -2,17 +2,21 @@
 
 import typer
 
-from millpond_services.cli import engine, ingest, queries
+from millpond_services import cli
+from millpond_services.discover import declared
 
-app = typer.Typer(
-    help="A self-hosted memory engine for AI agents and applications.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.add_typer(engine.app)
-app.add_typer(ingest.app)
-app.add_typer(queries.app)
+
+def application() -> typer.Typer:
+    """Every file of this package that has an `app` adds its commands."""
+    root = typer.Typer(
+        help="A self-hosted memory engine for AI agents and applications.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    for app in declared(cli, "app"):
+        root.add_typer(app)
+    return root
 
 
 def main() -> None:
-    app(prog_name="millpond")
+    application()(prog_name="millpond")

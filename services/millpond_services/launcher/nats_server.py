@@ -45,4 +45,6 @@ def broker_child(data: Path, port: int, token: str) -> Child:
     }
     path = data / "nats.conf"
     discovery.write_private(path, msgspec.json.format(msgspec.json.encode(options)).decode())
-    return Child("broker", [program, "--config", str(path)])
+    # With a thread for every core, Go spends more on looking for work than on the work.
+    threads = {"GOMAXPROCS": str(max(1, (os.cpu_count() or 1) // 2))}
+    return Child("broker", [program, "--config", str(path)], threads | dict(os.environ))

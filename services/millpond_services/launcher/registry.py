@@ -1,28 +1,14 @@
-"""Everything that `millpond run` can start, and the process that `millpond serve` puts each in."""
-
-from dataclasses import dataclass
+"""All services and built-in plugins, and their grouping into processes."""
 
 from millpond.config.load import Config
 from millpond.config.profiles import STORING
+from millpond_services.discover import declared
+from millpond_services.launcher import services
+from millpond_services.launcher.runnable import BACK, ENCODER, EXTRACTORS, FRONT, Runnable
 
-# The processes of `millpond serve`. What a caller waits for shares one; what can wait runs at a lower priority.
-FRONT, BACK, EXTRACTORS, ENCODER = "front", "back", "extractors", "encoder"
 OWN_BROKER_VARIABLE = "MILLPOND_OWN_BROKER"
 
-
-@dataclass(frozen=True)
-class Runnable:
-    module: str
-    """It has `async def serve(node)`; a plugin's has `def application(plugin)`. It is imported only if it runs."""
-    process: str
-
-
-SERVICES = {
-    "store": Runnable("millpond_services.store.service", FRONT),
-    "api": Runnable("millpond_services.api.http_door", FRONT),
-    "scheduler": Runnable("millpond_services.scheduler.clock", BACK),
-    "sweep": Runnable("millpond_services.scheduler.sweep", BACK),
-}
+SERVICES: dict[str, Runnable] = {name: each for group in declared(services, "SERVICES") for name, each in group.items()}
 
 PLUGINS = {
     "wordnet": Runnable("millpond_plugins.wordnet.plugin", EXTRACTORS),
@@ -49,7 +35,8 @@ def processes(config: Config) -> dict[str, list[str]]:
     """In the order in which they stop."""
     groups: dict[str, list[str]] = {BACK: [], FRONT: [], EXTRACTORS: [], ENCODER: []}
     for name, runnable in [*SERVICES.items(), *((name, PLUGINS[name]) for name in local_plugins(config))]:
-        groups[runnable.process].append(name)
+        if runnable.wanted(config):
+            groups.setdefault(runnable.process, []).append(name)
     for component in config.profile.ingest:
         groups[FRONT if component in STORING else BACK].append(component)
     return {process: names for process, names in groups.items() if names}

@@ -22,6 +22,7 @@ from millpond.sockets import SOCKETS_VARIABLE, listen
 from millpond_services.launcher import registry
 from millpond_services.launcher.children import Child
 from millpond_services.launcher.nats_server import broker_child
+from millpond_services.launcher.runnable import BACK
 from millpond_services.launcher.welcome import welcome
 from millpond_services.locks import hold_folder
 
@@ -90,7 +91,7 @@ def _worker(
         command += ["--conf", str(config.folder)]
     held = {name: sockets[name].fileno() for name in names if name in sockets}
     environment = environment | {SOCKETS_VARIABLE: msgspec.json.encode(held).decode()}
-    return Child(process, command, environment, list(held.values()), _BACKGROUND_NICENESS * (process == registry.BACK))
+    return Child(process, command, environment, list(held.values()), _BACKGROUND_NICENESS * (process == BACK))
 
 
 async def _supervise(children: list[Child], greet: Callable[[], Coroutine[Any, Any, None]]) -> None:

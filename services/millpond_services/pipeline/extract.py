@@ -1,7 +1,5 @@
 """`plugin_<name>`: keeps what an extractor returns as the record's tags."""
 
-from datetime import datetime
-
 from millpond import times
 from millpond.config.plugins import Plugin
 from millpond.config.profiles import PLUGIN_PREFIX
@@ -44,7 +42,7 @@ def _request(record: Input, plugin: Plugin, zone: str) -> Extract:
         content = content if rest.strip() else "\n".join(value for _, value in leaves)
     text = "\n".join([content, *(split_property(each)[1] for each in record.properties)])
     if record.occurred_at:
-        zone = times.offset_of(datetime.fromisoformat(record.occurred_at))
+        zone = times.offset_of(record.occurred_at)
     return Extract(text, record.occurred_at, zone)
 
 

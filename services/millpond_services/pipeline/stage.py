@@ -11,6 +11,7 @@ import msgspec
 from millpond.bus.consumer import Consumer, Queue
 from millpond.bus.parking import park
 from millpond.bus.pull import Delivery
+from millpond.config.profiles import STORING
 from millpond_services.node import Node
 from millpond_services.pipeline import queues
 from millpond_services.pipeline.events import Answer, Context, RecordEvent, Submission, Track, WriteEvent
@@ -18,6 +19,7 @@ from millpond_services.pipeline.unpacking import unpack_intake
 
 Handler = Callable[[list[Any], Context], Awaitable[Sequence[WriteEvent | RecordEvent]]]
 
+_REST_SECONDS = 0.04
 _RECORD_BATCH_BYTES = queues.EVENTS_PER_PACK * 40
 _read_writes = msgspec.msgpack.Decoder(list[WriteEvent]).decode
 _read_records = msgspec.msgpack.Decoder(list[RecordEvent]).decode
@@ -35,9 +37,12 @@ class Stage:
     async def consume(self, queue: Queue) -> None:
         holds_text = self.component in ("validate", "persist")
         # A second batch in hand keeps a plugin busy while the first one's results are committed.
-        workers = 2 if self.node.config.profile.plugin_of(self.component) and self.track != "sweep" else 1
+        workers = 2 if self.node.config.profile.plugin_of(self.component) and self.track == "main" else 1
         batch_bytes = queues.BYTES_PER_PACK if holds_text else _RECORD_BATCH_BYTES
-        await Consumer(self.node.broker, queue, self._handle, batch_bytes, workers).run()
+        # Taken one by one, the later steps of a stream of single writes would crowd out the replies to them.
+        first_after_reply = self.node.config.profile.ingest.index(self.component) == len(STORING)
+        rest = _REST_SECONDS if first_after_reply and self.track == "express" else 0
+        await Consumer(self.node.broker, queue, self._handle, batch_bytes, workers, rest).run()
 
     async def _handle(self, batch: list[Delivery]) -> None:
         events: list[Any]

@@ -42,6 +42,12 @@ class Txn:
             buffer.flush()
         self.raw.commit()
 
+    def end(self) -> None:
+        """Drops what is not committed. LMDB frees a reader's slot only with its object, so nothing may keep that."""
+        self.raw.abort()
+        self._buffers.clear()
+        del self.raw
+
 
 class Buffer:
     """Gathers a transaction's many small changes to the same keys."""
@@ -121,7 +127,7 @@ class Database:
         try:
             yield txn
         finally:
-            txn.raw.abort()
+            txn.end()
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Txn]:
@@ -131,7 +137,7 @@ class Database:
             yield txn
             txn.commit()
         finally:
-            txn.raw.abort()
+            txn.end()
 
     def close(self) -> None:
         self.env.close()

@@ -16,6 +16,8 @@ from millpond_services.store.store import Store
 from millpond_services.store.tables.changes import changes_after, last_change
 
 _AT_ONCE = 256
+_REST_SECONDS = 0.02
+"""After catching up, so that a stream of single writes does not pay for a round trip each."""
 
 
 async def relay(broker: Broker, store: Store) -> None:
@@ -40,4 +42,6 @@ async def _relay_after(broker: Broker, store: Store, relayed: int) -> int:
             await broker.store(subject, data, 2, headers)
         else:
             await broker.publish(subject, data, headers=headers)
+    if len(events) < _AT_ONCE:
+        await asyncio.sleep(_REST_SECONDS)
     return events[-1].seq

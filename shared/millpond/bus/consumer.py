@@ -62,7 +62,11 @@ class Queue(Struct, frozen=True):
 
 
 class Consumer:
-    def __init__(self, broker: Broker, queue: Queue, handler: Handler, batch_bytes: int, workers: int = 1) -> None:
+    def __init__(
+        self, broker: Broker, queue: Queue, handler: Handler, batch_bytes: int, workers: int = 1, rest: float = 0
+    ) -> None:
+        """`rest` is a pause after a batch that others have queued behind, so that a steady trickle goes in packs."""
+        self._rest = rest
         self._broker = broker
         self._queue = queue
         self._handler = handler
@@ -98,6 +102,8 @@ class Consumer:
 
         while True:
             await free.acquire()
+            if self._rest and puller.waiting:
+                await asyncio.sleep(self._rest)
             try:
                 batch = await puller.take(self._credit, self._batch_bytes)
             except TryAgain:

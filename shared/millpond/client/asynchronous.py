@@ -18,6 +18,8 @@ from millpond.wire.system import EngineStatus, Inspection
 
 T = TypeVar("T")
 
+_FIRST_TRY_SECONDS = 10
+
 
 class Client:
     """Use it with `async with`. A refusal raises `MillpondError`; keyword arguments are the operation's fields.
@@ -84,7 +86,7 @@ class Client:
     async def until_idle(self) -> EngineStatus:
         """Waits until nothing is pending."""
         while (status := await self.status()).pending:
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(min(0.5, 0.02 + status.pending / 3000))
         return status
 
     async def _request(
@@ -95,15 +97,18 @@ class Client:
         except UnicodeError:
             raise invalid("a text holds half a surrogate pair, which UTF-8 cannot carry; repair or remove it") from None
         check_request_size(len(body))
+        retries = self._retries if retries is None else retries
         failures = 0
         while True:
+            # A call that died with its process is never answered, so one that is safe to repeat does not wait long.
+            timeout = min(self._timeout, _FIRST_TRY_SECONDS * 2**failures) if failures < retries else self._timeout
             try:
-                reply = await self._transport.send(operation, body, self._timeout)
+                reply = await self._transport.send(operation, body, timeout)
                 if reply.startswith(b'{"error":'):
                     raise as_error(msgspec.json.decode(reply, type=Refusal).error)
                 return msgspec.json.decode(reply, type=kind)
             except TryAgain:
-                if (failures := failures + 1) > (self._retries if retries is None else retries):
+                if (failures := failures + 1) > retries:
                     raise
             await asyncio.sleep(pause(failures, longest=2))
 

@@ -18,6 +18,7 @@ class BrokerSettings(Section, frozen=True, kw_only=True):
     replicas: Annotated[int, Meta(ge=1, le=5)]
     intake_bytes: Positive
     parked_bytes: Positive
+    log_bytes: Positive
     feed_bytes: Positive
     feed_days: Annotated[float, Meta(gt=0)]
 
@@ -26,6 +27,7 @@ class Settings(Section, frozen=True, kw_only=True):
     timezone: str
     require_lane: bool
     archive: str | None
+    snapshots: str | None
     broker: BrokerSettings
 
     def __post_init__(self) -> None:

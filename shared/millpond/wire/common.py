@@ -111,9 +111,9 @@ def decode(body: bytes | msgspec.Raw, kind: type[T]) -> T:
         raise invalid(f"the body is not valid JSON in UTF-8 ({type(error).__name__}: {error})") from None
 
 
-def check_request_size(size: int) -> None:
-    if size > limits.REQUEST_BYTES:
-        raise too_large(f"the request is over the limit of {limits.REQUEST_BYTES} bytes; send it in smaller parts")
+def check_request_size(size: int, limit: int = limits.REQUEST_BYTES) -> None:
+    if size > limit:
+        raise too_large(f"the request is over the limit of {limit} bytes; send it in smaller parts")
 
 
 def check_lane(lane: str) -> str:

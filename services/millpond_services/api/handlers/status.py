@@ -1,25 +1,33 @@
 """`e_system`'s reports: `status`, `inspect` and `lanes`."""
 
 import asyncio
+from functools import cache
 from itertools import islice
 
 from millpond.bus import streams
 from millpond.wire.common import OneRecord, Paged, Request
 from millpond.wire.system import ComponentStatus, EngineStatus, Inspection, LaneCount, Lanes, PluginStatus
+from millpond_services.api import handlers
 from millpond_services.api.action import Action
 from millpond_services.api.call import Call
-from millpond_services.api.reports import REPORTS
+from millpond_services.api.report import Reporter
+from millpond_services.discover import declared
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.store.tables import counters, lanes
 from millpond_services.store.tables.progress import PROGRESS
 from millpond_services.store.tables.tags import TAGS
 
 
+@cache
+def _reporters() -> dict[str, Reporter]:
+    return {name: reporter for group in declared(handlers, "REPORTS") for name, reporter in group.items()}
+
+
 async def status(call: Call, _request: Request) -> EngineStatus:
     config, broker = call.node.config, call.node.broker
     plugins = await asyncio.gather(*(_plugin_status(call, name) for name in config.plugins))
     # Upstream first: work that moves on between two readings is then counted twice rather than missed.
-    reports = {name: await report(call.engine) for name, report in REPORTS.items()}
+    reports = {name: await report(call.engine) for name, report in _reporters().items()}
     queued = [(await broker.state(each)).messages for each in (streams.intake(broker.settings), streams.VALIDATED)]
     parked = (await broker.state(streams.parked(broker.settings))).messages
     await call.engine.freshness.catch_up()
@@ -81,7 +89,7 @@ async def list_lanes(call: Call, request: Paged) -> Lanes:
     return Lanes(found[: request.page_size], cursor)
 
 
-ACTIONS = [
+SYSTEM_ACTIONS = [
     Action("status", "Counts of records and work.", Request, EngineStatus, status, needs_lane=False, all_lanes=True),
     Action("inspect", "A record's tags, spans and state in each component.", OneRecord, Inspection, inspect),
     Action("lanes", "The lanes that hold records.", Paged, Lanes, list_lanes, needs_lane=False),

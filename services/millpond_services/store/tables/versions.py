@@ -11,10 +11,21 @@ from millpond.wire.properties import check_property_count, split_property
 from millpond.words import fold
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import changes, columns, lanes, postings, progress, receipts, records, tags, vectors
+from millpond_services.store.tables import (
+    changes,
+    columns,
+    erasures,
+    lanes,
+    postings,
+    progress,
+    receipts,
+    records,
+    tags,
+    vectors,
+)
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.store.tables.records import RECORDS, Record
-from millpond_services.writes import Edit, Put, SetDeleted, Stamp, Write, keyed_id, stamped_id
+from millpond_services.writes import Edit, Erase, Put, SetDeleted, Stamp, Write, keyed_id, stamped_id
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
@@ -38,6 +49,8 @@ def persist(txn: Txn, command: Persist) -> Outcome:
     write = command.write
     if isinstance(write, SetDeleted):
         return Outcome(count=_set_deleted(txn, write, command.stamp))
+    if isinstance(write, Erase):
+        return Outcome(count=erasures.erase(txn, write, command.stamp))
     if command.claim and (earlier := receipts.earlier_answer(txn, command.claim)):
         return Outcome(earlier)
     written = _put(txn, write, command) if isinstance(write, Put) else _edit(txn, write, command)
@@ -53,6 +66,8 @@ def _put(txn: Txn, put: Put, command: Persist) -> Written:
     found = records.lookup(txn, sr_id)
     if found and not stamp.follows(found[1].stamp):
         return _seen_before(txn, *found, stamp)
+    if erasures.erased_since(txn, put.lane, sr_id, stamp):
+        return Written(sr_id, "overtaken", 0, "", times.iso(stamp.micros))
     replaced = [_supersedable(txn, put.lane, sr_id, other) for other in put.supersedes]
     lane = lanes.open_lane(txn, put.lane)
     place, old = found or (lanes.new_place(txn, lane.number), None)

@@ -1,14 +1,13 @@
 """A change as the archive keeps it: the event, with whatever is needed to make it again. Tags are not."""
 
-from collections.abc import Callable
-
 import msgspec
 from msgspec import Struct
 
 from millpond import limits, times
 from millpond.bus.commit import Question
+from millpond.wire.audit import Event
 from millpond_services.store.database import Txn
-from millpond_services.store.part import Part
+from millpond_services.store.part import Part, all_parts
 from millpond_services.store.tables import records
 from millpond_services.store.tables.changes import Change, changes_after
 
@@ -62,14 +61,17 @@ def _record_body(txn: Txn, change: Change) -> object:
     )
 
 
-BODIES: dict[str, Callable[[Txn, Change], object]] = {"sr": _record_body}
-"""By the kind of thing that changed."""
+def _body(txn: Txn, change: Change, event: Event) -> object:
+    if change.kind == "sr":
+        return _record_body(txn, change)
+    return next(part.archived[change.kind] for part in all_parts() if change.kind in part.archived).body(txn, event)
 
 
 def lines_after(txn: Txn, question: LinesAfter) -> Lines:
     text, last = bytearray(), question.seq
     for last, change in changes_after(txn, question.seq):
-        text += msgspec.json.encode({"event": change.event(last), "body": BODIES[change.kind](txn, change)}) + b"\n"
+        event = change.event(last)
+        text += msgspec.json.encode({"event": event, "body": _body(txn, change, event)}) + b"\n"
         if len(text) > _LINES_BYTES:
             break
     return Lines(last, bytes(text))

@@ -1,0 +1,1 @@
+"""Mail, feeds, notes, documents and other streams, through one door."""
