@@ -1,0 +1,1 @@
+"""One processor for each source type, and what they share."""

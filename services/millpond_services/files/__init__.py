@@ -1,0 +1,1 @@
+"""Reads files and folders as captures and records. It knows nothing of the engine, so clients can use it."""
