@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from millpond import limits
-from millpond_services.api.call import Access, Call
+from millpond_services.api.call import Access, Call, Grant
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,12 @@ class Action:
     raw: bool = False
     """The handler gets the body's bytes, and reads nothing from the store before it writes."""
 
+    def barred(self, grant: Grant) -> str | None:
+        """What the caller lacks, if it may not run this action at all."""
+        if not grant.allows(self.access):
+            return f"a key with `access` {self.access}"
+        return "a key that is not limited to lanes" if self.all_lanes and grant.lanes is not None else None
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -33,3 +39,8 @@ class Operation:
     default: str | None = None
     """The action of a request that names none."""
     max_bytes: int = limits.REQUEST_BYTES
+
+    @property
+    def short_name(self) -> str:
+        """Its name in a URL and on the command line."""
+        return self.name.removeprefix("e_")

@@ -3,17 +3,19 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import get_args
 
 from millpond.errors import MillpondError, invalid
 from millpond.wire.common import DEFAULT_LANE, InLanes, check_lane
+from millpond.wire.keys import Access as Access
+from millpond.wire.keys import Limit
 from millpond_services.api.engine import Engine
 from millpond_services.node import Node
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import records
 
-Access = Literal["read", "write", "admin"]
+_LEVELS = get_args(Access)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,13 @@ class Grant:
         if self.lanes is not None and lane not in self.lanes:
             raise MillpondError("forbidden", "this key may not use that `lane`; name one that it was made for")
         return lane
+
+    def allows(self, access: Access) -> bool:
+        return _LEVELS.index(self.access) >= _LEVELS.index(access)
+
+    def within(self, limit: Limit) -> "Grant":
+        lanes = self.lanes if limit.lanes is None else frozenset(self.check(check_lane(each)) for each in limit.lanes)
+        return Grant(limit.access if self.allows(limit.access) else self.access, lanes)
 
 
 OWNER = Grant()
@@ -62,7 +71,9 @@ class Call:
 
     def lanes(self, default: str | None = None) -> list[str]:
         """The lanes that a query searches."""
-        return self.named or [self.grant.check(default or DEFAULT_LANE)]
+        if not self.named and not self.reaches(default or DEFAULT_LANE):
+            raise MillpondError("forbidden", "this key has several lanes; name one as `lane`, or some as `lanes`")
+        return self.named or [default or DEFAULT_LANE]
 
     @property
     def reach(self) -> list[str] | None:

@@ -1,16 +1,17 @@
 """From a request's bytes to its answer's: the one place where access and lanes are checked."""
 
+from collections.abc import Mapping
+
 import msgspec
 from msgspec import Struct
 
 from millpond.errors import MillpondError, Problem, Refusal, invalid
 from millpond.logs import log
 from millpond.wire.common import check_request_size, decode
+from millpond_services.api.access import resolve
 from millpond_services.api.action import Action, Operation
-from millpond_services.api.call import OWNER, Call, Grant
+from millpond_services.api.call import Call, Grant
 from millpond_services.api.engine import Engine
-
-_RANK = {"read": 0, "write": 1, "admin": 2}
 
 
 class _Chosen(Struct):
@@ -27,9 +28,10 @@ def choose_action(operation: Operation, body: bytes) -> Action:
     raise invalid(f"`action` must be one of {', '.join(action.name for action in operation.actions)}")
 
 
-async def answer(engine: Engine, operation: Operation, body: bytes, grant: Grant = OWNER) -> bytes:
+async def answer(engine: Engine, operation: Operation, body: bytes, headers: Mapping[str, str] | None = None) -> bytes:
     """Never raises: a refusal is an answer."""
     try:
+        grant = await resolve(engine, headers or {})
         data = msgspec.json.encode(await _run(engine, operation, body or b"{}", grant))
         if len(data) <= engine.node.broker.nc.max_payload:
             return data
@@ -47,10 +49,8 @@ async def answer(engine: Engine, operation: Operation, body: bytes, grant: Grant
 async def _run(engine: Engine, operation: Operation, body: bytes, grant: Grant) -> object:
     check_request_size(len(body), operation.max_bytes)
     action = choose_action(operation, body)
-    if _RANK[grant.access] < _RANK[action.access]:
-        raise MillpondError("forbidden", f"{operation.name} {action.name} needs a key with `access` {action.access}")
-    if action.all_lanes and grant.lanes is not None:
-        raise MillpondError("forbidden", f"{operation.name} {action.name} needs a key that is not limited to lanes")
+    if lacking := action.barred(grant):
+        raise MillpondError("forbidden", f"{operation.name} {action.name} needs {lacking}")
     request = body if action.raw else decode(body, action.request)
     call = Call.of(engine, grant, request, needs_lane=action.needs_lane)
     if not action.raw:

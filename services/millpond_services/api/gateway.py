@@ -7,34 +7,64 @@ from aiohttp import web
 
 from millpond.errors import HTTP_STATUS, MillpondError, Refusal
 from millpond.wire.common import check_request_size
+from millpond.wire.keys import KEY_HEADER, Limit
+from millpond_services.api.access import KEY_PREFIX, grant_for, hash_of, read_limit
+from millpond_services.api.call import Grant
 from millpond_services.node import Node
+from millpond_services.store.tables.keys import Key, ValidKey
 
 _ANSWER_SECONDS = 120
+_SMALL_BODY = 64 * 1024
+_HEADER_ROOM = 64 * 1024
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 
 
 def json_response(body: bytes, status: int = 200) -> web.Response:
     """A refusal gets the status of its code."""
     if body.startswith(b'{"error":'):
         status = HTTP_STATUS[msgspec.json.decode(body, type=Refusal).error.code]
-    return web.Response(body=body, status=status, content_type="application/json")
+    return web.Response(body=body, status=status, content_type="application/json", headers=_HEADERS.get(status))
 
 
 class Gateway:
     def __init__(self, node: Node) -> None:
         self.node = node
 
+    async def grant(self, request: web.Request) -> Grant:
+        """What the caller may do now, for a route that is not an operation. Refuses one with no valid key."""
+        headers = self._credentials(request)
+        key = await self.node.stores.ask(ValidKey(headers[KEY_HEADER]), Key) if KEY_HEADER in headers else None
+        return grant_for(key, headers)
+
     async def forward(self, request: web.Request, operation: str, max_bytes: int) -> bytes:
         """Checks the caller, and returns the operation's answer to the request's body."""
-        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        given = secret.strip().encode(errors="replace")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(given, self.node.token.encode()):
-            raise MillpondError("unauthorized", "send the engine's token as `Authorization: Bearer <token>`")
+        self._credentials(request)
+        # The store checks the key with the call. Only a body that is costly to take in is worth asking it twice.
+        if request.content_length is None or request.content_length > _SMALL_BODY:
+            await self.grant(request)
+        room = self.node.broker.nc.max_payload - _HEADER_ROOM
+        return await self.send(request, operation, await read_body(request, min(max_bytes, room)))
+
+    async def send(self, request: web.Request, operation: str, body: bytes, limit: Limit | None = None) -> bytes:
+        """The operation's answer to `body`, asked as the request's caller. `limit` replaces the caller's own."""
+        headers = self._credentials(request) | (limit.header() if limit else {})
         broker = self.node.broker
-        body = await _read_body(request, min(max_bytes, broker.nc.max_payload - 1024))
-        return await broker.request(broker.subject(f"api.{operation}"), body, _ANSWER_SECONDS)
+        return await broker.request(broker.subject(f"api.{operation}"), body, _ANSWER_SECONDS, headers or None)
+
+    def _credentials(self, request: web.Request) -> dict[str, str]:
+        """The headers that tell a store who is calling."""
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        secret = secret.strip() if scheme.lower() == "bearer" else ""
+        limit = read_limit(request.headers)
+        headers = limit.header() if limit else {}
+        if hmac.compare_digest(secret.encode(errors="replace"), self.node.token.encode()):
+            return headers
+        if not secret.startswith(KEY_PREFIX):
+            raise MillpondError("unauthorized", "send the engine's token or a key as `Authorization: Bearer <secret>`")
+        return headers | {KEY_HEADER: hash_of(secret)}
 
 
-async def _read_body(request: web.Request, max_bytes: int) -> bytes:
+async def read_body(request: web.Request, max_bytes: int) -> bytes:
     check_request_size(request.content_length or 0, max_bytes)
     body = bytearray()
     while chunk := await request.content.readany():

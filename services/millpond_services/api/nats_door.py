@@ -29,7 +29,7 @@ async def serve_operations(engine: Engine) -> None:
     async def reply(operation: Operation, request: Request) -> None:
         nonlocal held
         try:
-            data = await answer(engine, operation, request.data)
+            data = await answer(engine, operation, request.data, request.headers)
         finally:
             held -= len(request.data)
         with contextlib.suppress(ValueError):  # A publish that asks for no reply.

@@ -13,5 +13,5 @@ def add_routes(app: web.Application, gateway: Gateway) -> None:
     async def call(operation: Operation, request: web.Request) -> web.Response:
         return json_response(await gateway.forward(request, operation.name, operation.max_bytes))
 
-    for name, operation in OPERATIONS.items():
-        app.router.add_post(f"/api/v2/{name.removeprefix('e_')}", partial(call, operation))
+    for operation in OPERATIONS.values():
+        app.router.add_post(f"/api/v2/{operation.short_name}", partial(call, operation))
