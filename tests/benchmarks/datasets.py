@@ -46,7 +46,7 @@ def locomo(folder):
                     }
                 )
         for asked in chat["qa"]:
-            evidence = keys.intersection(re.findall(r"D\d+:\d+", " ".join(asked["evidence"])))
+            evidence = keys & {f"D{a}:{int(b)}" for a, b in re.findall(r"D(\d+):(\d+)", " ".join(asked["evidence"]))}
             if asked["category"] <= 4 and evidence:
                 questions.append(Asked(lane, asked["question"], evidence, records[-1]["occurred_at"]))
     return DataSet("LoCoMo", records, questions)

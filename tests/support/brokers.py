@@ -1,0 +1,48 @@
+"""A broker with no engine on it: in a container where a Docker engine answers, and the local nats-server otherwise."""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+import time
+
+from millpond_services.launcher.nats_server import find_nats_server
+from tests.support.engines import free_port
+
+
+def _docker_answers():
+    return (
+        bool(shutil.which("docker"))
+        and subprocess.run(["docker", "info"], capture_output=True, check=False).returncode == 0
+    )
+
+
+@contextlib.contextmanager
+def bare_broker(folder, max_payload="16MB"):
+    """Yields its URL."""
+    conf = folder / "broker.conf"
+    conf.write_text(f"max_payload: {max_payload}\njetstream: {{max_file_store: 100GB}}\n")
+    if _docker_answers():
+        from testcontainers.nats import NatsContainer
+
+        with (
+            NatsContainer("nats:2.10").with_volume_mapping(conf, "/broker.conf").with_command("-c /broker.conf") as box
+        ):
+            yield box.nats_uri()
+        return
+    port = free_port()
+    conf.write_text(conf.read_text().replace("jetstream: {", f'jetstream: {{store_dir: "{folder}", '))
+    command = [find_nats_server(), "-c", str(conf), "-a", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not _listens(port):
+                assert process.poll() is None
+                time.sleep(0.02)
+            yield f"nats://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
