@@ -42,6 +42,8 @@ class Put(_Write, frozen=True):
     supersedes: list[str] = []
     uri: str | None = None
     source_id: str | None = None
+    fence: tuple[str, int] | None = None
+    """Given one, the write is refused if what it was made from has changed; see `store/tables/fences.py`."""
 
 
 class Edit(_Write, frozen=True):
@@ -56,6 +58,7 @@ class Edit(_Write, frozen=True):
     remove: list[str] = []
     expected_version: int | None = None
     note: str | None = None
+    remove_labels: list[str] = []
 
 
 class SetDeleted(_Write, frozen=True):
@@ -64,6 +67,8 @@ class SetDeleted(_Write, frozen=True):
     deleted: bool
     sr_ids: list[str] = []
     lane: str | None = None
+    fence: tuple[str, int] | None = None
+    """Given one, the write is refused if what it was made from has changed; see `store/tables/fences.py`."""
 
 
 class Erase(_Write, frozen=True):

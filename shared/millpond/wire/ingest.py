@@ -1,11 +1,11 @@
-"""`e_ingest` and `e_update`."""
+"""`e_ingest`, `e_update`, and the choice of records to delete or erase."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from millpond.errors import Refusal
-from millpond.wire.common import Lane, Name, Number, OneRecord, Request, RequestId, SrIds, Time
+from millpond.wire.common import InLanes, Lane, Name, OneRecord, Request, RequestId, SrIds, Time
 
 Status = Literal["created", "updated", "unchanged", "overtaken"]
 Wait = Annotated[
@@ -43,12 +43,26 @@ class Ingest(Request, frozen=True, kw_only=True):
     request_id: RequestId | None = None
 
 
-class Update(OneRecord, frozen=True, kw_only=True):
+class Editing(OneRecord, frozen=True, kw_only=True):
+    """What every call that edits a record takes."""
+
+    expected_version: Annotated[int, Meta(ge=0, le=2**62, description="Refuse any other version")] | None = None
+    note: Annotated[Name, Meta(description="Why; kept in the record's history")] | None = None
+    wait: Wait = "stored"
+    request_id: RequestId | None = None
+
+
+class Update(Editing, frozen=True, kw_only=True):
     content: Content | None = None
     properties: Annotated[list[str], Meta(description="Replaces the values of these labels only")] | None = None
-    expected_version: Number | None = None
-    note: Name | None = None
-    wait: Wait = "stored"
+
+
+class Selection(InLanes, frozen=True, kw_only=True):
+    """Either `sr_ids` (or `keys`), or `lane` with `all: true`."""
+
+    sr_ids: SrIds | None = None
+    keys: Annotated[list[Name], Meta(max_length=1000)] | None = None
+    all: Annotated[bool, Meta(description="Every record of `lane`")] = False
     request_id: RequestId | None = None
 
 

@@ -1,13 +1,11 @@
 """`e_ingest`."""
 
-from msgspec.structs import replace
-
 from millpond.errors import MillpondError, Refusal, as_error
 from millpond.wire.ingest import Ingest, Outcome, Written, WrittenBatch
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.call import Call
-from millpond_services.api.searchable import until_searchable
-from millpond_services.ingest_body import IngestBody, claim_for
+from millpond_services.api.writing import store_records
+from millpond_services.ingest_body import IngestBody
 from millpond_services.writes import Put
 
 
@@ -23,13 +21,7 @@ async def ingest(call: Call, data: bytes) -> Written | WrittenBatch:
             puts[index] = put
         except MillpondError as error:
             results[index] = Refusal(error.problem)
-    claims = [claim for index, put in puts.items() if (claim := claim_for(body.request_id, index, put))]
-    for index, answer in zip(puts, await call.engine.intake.submit(list(puts.values()), claims), strict=True):
-        results[index] = answer.result()
-    if body.wait == "searchable":
-        written = {index: result for index, result in results.items() if isinstance(result, Written)}
-        missing = await until_searchable(call.engine, [result.sr_id for result in written.values()])
-        results |= {index: replace(result, degraded=missing[result.sr_id]) for index, result in written.items()}
+    results |= await store_records(call, puts, body.request_id, body.wait)
     if body.records is not None:
         return WrittenBatch([results[index] for index in range(len(results))])
     if isinstance(only := results[0], Refusal):

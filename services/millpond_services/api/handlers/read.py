@@ -37,13 +37,20 @@ def _version(call: Call, txn: Txn, sr_id: str, as_of: int | None) -> tuple[bytes
     found = call.lookup(txn, sr_id, deleted=as_of is not None)
     if found is None or as_of is None:
         return found
-    place = found[0]
-    past = [change for _, change in changes.indexed_changes(txn, changes.TRAILS, place) if change.at <= as_of]
-    standing = [change for change in past if change.event_type != "sr_superseded"]
-    if not standing or standing[-1].event_type == "sr_deleted":
+    place, current = found
+    # By time and not by number: what came from a peer may have been written before what was here already.
+    versions = [version for version in records.history(txn, place) if version.updated_at <= as_of]
+    if not versions:
         return None
-    record = records.version_of(txn, place, standing[-1].version or 0)
-    record.superseded_by = found[1].superseded_by if len(past) > len(standing) else None
+    record = max(versions, key=lambda version: version.updated_at)
+    past = {
+        change.event_type: change.at
+        for _, change in changes.indexed_changes(txn, changes.TRAILS, place)
+        if change.at <= as_of
+    }
+    if past.get("sr_deleted", 0) > max(record.updated_at, past.get("sr_undeleted", 0)):
+        return None
+    record.superseded_by = current.superseded_by if "sr_superseded" in past else None
     return place, record
 
 

@@ -1,9 +1,10 @@
 """`e_timeline`."""
 
+from millpond.wire.audit import Changes
 from millpond.wire.common import Page
 from millpond.wire.gather import Timeline, TimelineFind, TimelineTraverse
 from millpond_services.api.action import Action, Operation
-from millpond_services.query import timeline
+from millpond_services.query import changed, timeline
 
 OPERATION = Operation(
     "e_timeline",
@@ -13,6 +14,7 @@ OPERATION = Operation(
         Action("intersect", "Those for which every `match` term holds.", Timeline, Page, timeline.intersect),
         Action("find", "Those about `query`.", TimelineFind, Page, timeline.find),
         Action("traverse", "Those that share a property with `sr_id`.", TimelineTraverse, Page, timeline.traverse),
+        Action("changes", "Those made, changed or deleted `since` a time.", Changes, Page, changed.changed_records),
     ],
     "list",
 )

@@ -14,8 +14,10 @@ from millpond_services.writes import Stamp
 
 class LaneRow(Struct, frozen=True, array_like=True, gc=False):
     number: int
-    deleted: Stamp | None = None
-    """The last deletion of the whole lane, which also covers earlier writes that arrive after it."""
+    marked: Stamp | None = None
+    """The last delete or undelete of the whole lane, which also covers earlier writes that arrive after it."""
+    deleted: bool = False
+    """Which of the two that was."""
 
 
 LANES = Table("lanes", LaneRow)

@@ -1,7 +1,9 @@
 """Answers already given, remembered for a bounded time so that a repeat gets the same one and changes nothing."""
 
+from hashlib import blake2b
 from itertools import islice, takewhile
 
+import msgspec
 from msgspec import Struct
 
 from millpond import times
@@ -9,6 +11,7 @@ from millpond.errors import MillpondError
 from millpond.wire.ingest import Written
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
+from millpond_services.writes import digest
 
 ENTRY_MEMORY = 600 * times.SECOND
 REQUEST_MEMORY = times.DAY
@@ -21,10 +24,17 @@ class Claim(Struct, frozen=True, array_like=True, gc=False):
     identity: bytes
     fingerprint: bytes
 
+    @classmethod
+    def of(cls, lane: str, request_id: str, index: int, asked: object) -> "Claim":
+        """For the write at `index` of a request. Each lane has request ids of its own."""
+        fingerprint = blake2b(msgspec.msgpack.encode(asked), digest_size=8).digest()
+        return cls(digest(lane, request_id, size=14) + index.to_bytes(2), fingerprint)
+
 
 class Receipt(Struct, frozen=True, array_like=True, gc=False):
     fingerprint: bytes
-    written: Written
+    written: Written | None
+    count: int = 0
 
 
 ENTRY_RESULTS = Table("entry_results", bytes)
@@ -33,15 +43,15 @@ RECEIPTS = Table("receipts", Receipt)
 RECEIPT_AGES = Table("receipt_ages", bytes)
 
 
-def earlier_answer(txn: Txn, claim: Claim) -> Written | None:
+def earlier_answer(txn: Txn, claim: Claim) -> Receipt | None:
     receipt = RECEIPTS.get(txn, claim.identity)
     if receipt and receipt.fingerprint != claim.fingerprint:
         raise MillpondError("conflict", "`request_id` was already used for a different write; use a new one")
-    return receipt.written if receipt else None
+    return receipt
 
 
-def remember_answer(txn: Txn, claim: Claim, written: Written) -> None:
-    RECEIPTS.put(txn, claim.identity, Receipt(claim.fingerprint, written))
+def remember_answer(txn: Txn, claim: Claim, written: Written | None, count: int = 0) -> None:
+    RECEIPTS.put(txn, claim.identity, Receipt(claim.fingerprint, written, count))
     RECEIPT_AGES.put(txn, txn.now.to_bytes(8) + claim.identity, b"")
 
 

@@ -33,6 +33,22 @@ class Record(Struct, array_like=True, gc=False):
     """The number of the change that made this version. Derived data quotes it to name its input."""
     deleted: bool = False
     superseded_by: str | None = None
+    marked_at: int = 0
+    """When it was last deleted or undeleted."""
+
+    @property
+    def substance(self) -> tuple[object, ...]:
+        """What two versions must differ in."""
+        texts = (self.occurred_at, self.thread, self.source_type, self.uri, self.source_id)
+        return self.content_hash, sorted(self.properties), sorted(self.supersedes), *(text or "" for text in texts)
+
+    @property
+    def changed_at(self) -> int:
+        return max(self.updated_at, self.marked_at)
+
+    def next_time(self, stamp: Stamp) -> int:
+        """A change is dated after the one that it follows, even if that came from an engine whose clock is ahead."""
+        return max(stamp.micros, self.changed_at + 1)
 
 
 PLACES = Table("places", bytes)
