@@ -36,7 +36,7 @@ def broker_child(data: Path, port: int, token: str) -> Child:
     options = {
         "listen": f"127.0.0.1:{port}",
         "authorization": {"token": token},
-        "max_payload": 40 * limits.MIB,
+        "max_payload": 48 * limits.MIB,  # the largest capture, in base64
         "max_pending": 256 * limits.MIB,
         "write_deadline": "60s",
         "log_file": str(data / "nats.log"),

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from millpond.wire.common import InLanes, Number, Span, SrIds
+from millpond.wire.common import InLanes, Name, Number, Span, SrIds
 
 State = Literal["done", "pending", "skipped", "failed"]
 
@@ -51,13 +51,15 @@ class Inspection(Struct, frozen=True, kw_only=True):
 
 
 class Failure(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A record that a component failed (`sr_id`), or an event that was parked (`parked`)."""
+    """A failed record (`sr_id`), a capture (`source_id`), or an event that was parked (`parked`)."""
 
     component: str
     reason: str
     at: str
     sr_id: str | None = None
     lane: str | None = None
+    source_id: str | None = None
+    uri: str | None = None
     parked: int | None = None
 
 
@@ -76,8 +78,9 @@ ParkedIds = Annotated[list[Number], Meta(max_length=1000, description="The `park
 
 
 class Retry(Rederive, frozen=True, kw_only=True):
-    """Without `sr_ids` or `parked`, retry everything that failed."""
+    """Without `sr_ids`, `source_ids` or `parked`, retry everything that failed."""
 
+    source_ids: Annotated[list[Name], Meta(max_length=1000)] | None = None
     parked: ParkedIds | None = None
 
 
