@@ -2,15 +2,14 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
+from millpond.config.graph import GraphSettings, overlap
+from millpond.config.section import Section as Section
+from millpond.errors import invalid
 from millpond.times import read_zone
 
 Positive = Annotated[int, Meta(gt=0)]
-
-
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A part of a configuration file. An unknown field is refused."""
 
 
 class BrokerSettings(Section, frozen=True, kw_only=True):
@@ -29,6 +28,12 @@ class Settings(Section, frozen=True, kw_only=True):
     archive: str | None
     snapshots: str | None
     broker: BrokerSettings
+    graph: GraphSettings
 
     def __post_init__(self) -> None:
         read_zone(self.timezone)
+        for subject, port in self.graph.ports.subjects:
+            if any(overlap(subject, own) for own in (f"{self.broker.prefix}.>", "_INBOX.>")):
+                raise invalid(
+                    f"the port `{port.name}` reads `{subject}`, which the engine uses; choose another subject"
+                )

@@ -1,0 +1,52 @@
+"""The link between memory and the graph: a record's property `entity:<id>`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from millpond.wire.properties import split_property
+from millpond_services.graph.ids import is_entity_id
+from millpond_services.store.database import Txn
+from millpond_services.store.tables import counters, lanes, postings
+from millpond_services.store.tables.edges import property_term
+from millpond_services.store.tables.entity_edges import INCOMING, OUTGOING, edges_of
+from millpond_services.store.tables.records import RECORDS, Record
+
+LABEL = "entity"
+_BRIDGES = 256
+
+
+def link(entity: str) -> str:
+    return f"{LABEL}:{entity}"
+
+
+def linked_entities(record: Record) -> list[str]:
+    pairs = map(split_property, record.properties)
+    return sorted({value for label, value in pairs if label.lower() == LABEL and is_entity_id(value)})
+
+
+def bridged_properties(txn: Txn, record: Record) -> list[str]:
+    """Links to the entities one stored edge away from the record's own. Only for callers that may see entities."""
+    own = linked_entities(record)
+    edges = (edge for table in (OUTGOING, INCOMING) for entity in own for edge in edges_of(txn, table, entity))
+    return [link(far) for far in dict.fromkeys(far for far, _ in islice(edges, _BRIDGES)) if far not in own]
+
+
+class LinkedRecords:
+    """Finds the records that link to an entity, in the named lanes or in all."""
+
+    def __init__(self, txn: Txn, names: Iterable[str] | None) -> None:
+        self._txn = txn
+        rows = (row for _, row in lanes.LANES.scan(txn)) if names is None else (lanes.find_lane(txn, n) for n in names)
+        self._sizes = {row.number: counters.count(txn, "documents", str(row.number)) for row in rows if row}
+
+    def of(self, entity: str) -> Iterator[str]:
+        term = property_term(link(entity))
+        for lane, size in self._sizes.items():
+            if packed := postings.read(self._txn, lane, size, term, postings.PROPERTY):
+                for doc in np.frombuffer(packed, postings.POSTING)["doc"].tolist():
+                    record = RECORDS.get(self._txn, lanes.place_of(lane, doc))
+                    # The index ignores case, and ids do not.
+                    if record and not record.deleted and entity in linked_entities(record):
+                        yield record.sr_id
