@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from millpond import limits
-from millpond.wire.common import Entry, Number, Paged, Request, RequestId, Time
+from millpond.wire.common import Entry, Paged, Request, RequestId, Time
 
 ID_BYTES = 256
 TRIPLES = 10_000
@@ -65,9 +65,9 @@ class EntityEvent(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True,
 class EntityWrite(Request, frozen=True, kw_only=True):
     id: EntityId | None = None
     entity_id: Annotated[EntityId, Meta(description="Another name for `id`")] | None = None
-    expected_version: Annotated[Number, Meta(description="Refuse unless the entity is at it; 0 if absent")] | None = (
-        None
-    )
+    expected_version: (
+        Annotated[int, Meta(ge=0, lt=2**62, description="Refuse unless the entity is at it; 0 if absent")] | None
+    ) = None
     request_id: RequestId | None = None
 
 
