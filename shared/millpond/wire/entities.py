@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct
 
 from millpond import limits
 from millpond.wire.common import Entry, Paged, Request, RequestId, Time
@@ -183,7 +183,7 @@ class ParkedEvent(Struct, frozen=True):
     subject: str
     at: str
     parked: int
-    event: str | UnsetType = UNSET
+    event: str
     """Its first 1,000 bytes."""
 
 

@@ -3,8 +3,10 @@
 from functools import partial
 
 from millpond.wire import entities as wire
+from millpond.wire.system import Count
 from millpond_services.api.action import Action, Operation
-from millpond_services.graph import reads
+from millpond_services.graph import failures, reads
+from millpond_services.graph.report import graph_report
 from millpond_services.graph.requests import write
 from millpond_services.store.tables.entity_writes import Verb
 
@@ -44,6 +46,10 @@ OPERATION = Operation(
         _write("add_triples", "Add values beside those that an entity has.", wire.AddTriples),
         _write("remove_triples", "Remove values, or whole predicates.", wire.RemoveTriples, destructive=True),
         _write("delete", "Delete an entity with its triples.", wire.EntityWrite, destructive=True),
+        _action("failures", "The parked entity events, by id.", wire.EntityPaged, wire.ParkedEvents, failures.failures),
+        _action("retry", "Run parked entity events again.", wire.RetryEvents, Count, failures.retry, "admin"),
     ],
     "read",
 )
+
+REPORTS = {"graph": graph_report}

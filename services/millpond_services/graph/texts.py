@@ -1,0 +1,29 @@
+"""Keeps a record of the text of each entity that came through a `searchable` port."""
+
+from types import NoneType
+
+from millpond.logs import log
+from millpond.retry import persist
+from millpond_services.api.intake import Intake
+from millpond_services.graph.signal import Signal
+from millpond_services.node import Node
+from millpond_services.store.tables.entity_feeds import CheckText, Texts, TextsDue
+
+
+async def keep_texts(node: Node, changed: Signal) -> None:
+    intake = Intake(node.broker)
+    await intake.listen()
+    while True:
+        if not await persist(lambda: _write_some(node, intake), "entity_texts_waiting"):
+            await changed.wait()
+
+
+async def _write_some(node: Node, intake: Intake) -> bool:
+    due = await node.stores.ask(TextsDue(), Texts)
+    writes = {entity: write for entity, write in zip(due.entities, due.writes, strict=True) if write}
+    answers = await intake.submit(list(writes.values()))
+    refused = {entity: answer.problem for entity, answer in zip(writes, answers, strict=True) if answer.problem}
+    for problem in refused.values():
+        log.warning("entity_text_refused", code=problem.code)
+    await node.stores.commit([CheckText(entity, entity in refused) for entity in due.entities], NoneType)
+    return bool(due.entities)
