@@ -112,7 +112,7 @@ class Binding:
                 await heard.wait()
         finally:
             with contextlib.suppress(nats.errors.Error, TimeoutError):
-                await subscription.drain()
+                await subscription.drain()  # type: ignore[no-untyped-call]
         return queues, heard_at
 
     async def _take_early(self, queue: PortQueue, heard_at: int) -> None:

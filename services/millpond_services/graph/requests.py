@@ -10,7 +10,6 @@ from millpond_services.api.call import Call
 from millpond_services.graph.facts import Facts, as_json, facts_of, named_id, slot_of
 from millpond_services.store.tables.entity_writes import ChangeEntity, Verb
 from millpond_services.store.tables.receipts import Claim
-from millpond_services.writes import digest
 
 CHANGED = "graph.changed"
 """A hint to `graph-ingest` that it need not wait for its next look at the store."""
@@ -44,8 +43,8 @@ async def write(verb: Verb, call: Call, request: EntityWrite) -> EntityWritten:
         verb, entity, _facts(entity, request, hierarchy=hierarchy), hierarchy, request.expected_version
     )
     if request.request_id:
-        claim = Claim(digest("", request.request_id), digest(as_json(command), size=8))
-        command = msgspec.structs.replace(command, claim=claim)
+        # No lane has the empty name, so entities have request ids of their own.
+        command = msgspec.structs.replace(command, claim=Claim.of("", request.request_id, 0, command))
     written = await node.stores.commit_one(command, Written)
     await node.broker.publish(node.broker.subject(CHANGED), b"")
     assert written.status != "overtaken"

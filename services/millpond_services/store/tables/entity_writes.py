@@ -78,8 +78,8 @@ def arrive(txn: Txn, command: Arrive) -> int:
 
 
 def change(txn: Txn, command: ChangeEntity) -> Written:
-    if command.claim and (earlier := receipts.earlier_answer(txn, command.claim)):
-        return earlier
+    if command.claim and (earlier := receipts.earlier_answer(txn, command.claim)) and earlier.written:
+        return earlier.written
     old = row_of(txn, command.entity)
     _check(txn, command, old)
     new = _changed(old, command, old.stamp_after_all(txn.now))
