@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 NATS_PORT = 4222
 HTTP_PORT = 8765
+KEY_PREFIX = "mpk_"
+"""Tells a limited key from the owner's token."""
 
 
 def _home(variable: str, fallback: str) -> Path:
@@ -64,5 +66,9 @@ def client_token(url: str) -> str | None:
     return _token_in(Path(pointer.read_text(encoding="utf-8")) if pointer.exists() else default_data_folder())
 
 
-def default_url() -> str:
+def default_url(token: str | None = None) -> str:
+    """The broker's, unless the secret is a limited key, which only the HTTP API takes."""
+    if (token or os.environ.get("MILLPOND_TOKEN", "")).startswith(KEY_PREFIX):
+        elsewhere = os.environ.get("MILLPOND_URL") or os.environ.get("MILLPOND_NATS_URL")
+        return elsewhere or f"http://127.0.0.1:{HTTP_PORT}"
     return os.environ.get("MILLPOND_NATS_URL") or os.environ.get("MILLPOND_URL") or f"nats://127.0.0.1:{NATS_PORT}"

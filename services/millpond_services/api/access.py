@@ -4,14 +4,13 @@ import hashlib
 import secrets
 from collections.abc import Mapping
 
+from millpond.discovery import KEY_PREFIX
 from millpond.errors import MillpondError, invalid
 from millpond.wire.common import decode
 from millpond.wire.keys import KEY_HEADER, LIMIT_HEADER, Limit
 from millpond_services.api.call import OWNER, Grant
 from millpond_services.api.engine import Engine
 from millpond_services.store.tables.keys import Key, ValidKey, valid_key
-
-KEY_PREFIX = "mpk_"
 
 
 def new_secret() -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from millpond import limits
+from millpond.errors import invalid
 from millpond_services.api.call import Access, Call, Grant
 
 
@@ -44,3 +45,10 @@ class Operation:
     def short_name(self) -> str:
         """Its name in a URL and on the command line."""
         return self.name.removeprefix("e_")
+
+    def action(self, name: object) -> Action:
+        """The action that a request with this `action` runs."""
+        for action in self.actions:
+            if action.raw or action.name == (name or self.default):
+                return action
+        raise invalid(f"`action` must be one of {', '.join(action.name for action in self.actions)}")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Struct
 
-from millpond.errors import MillpondError, Problem, Refusal, invalid
+from millpond.errors import MillpondError, Problem, Refusal
 from millpond.logs import log
 from millpond.wire.common import check_request_size, decode
 from millpond_services.api.access import resolve
@@ -19,13 +19,7 @@ class _Chosen(Struct):
 
 
 def choose_action(operation: Operation, body: bytes) -> Action:
-    if operation.actions[0].raw:
-        return operation.actions[0]
-    name = decode(body, _Chosen).action or operation.default
-    for action in operation.actions:
-        if action.name == name:
-            return action
-    raise invalid(f"`action` must be one of {', '.join(action.name for action in operation.actions)}")
+    return operation.action(None if operation.actions[0].raw else decode(body, _Chosen).action)
 
 
 async def answer(engine: Engine, operation: Operation, body: bytes, headers: Mapping[str, str] | None = None) -> bytes:

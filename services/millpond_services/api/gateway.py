@@ -5,10 +5,11 @@ import hmac
 import msgspec
 from aiohttp import web
 
+from millpond.discovery import KEY_PREFIX
 from millpond.errors import HTTP_STATUS, MillpondError, Refusal
 from millpond.wire.common import check_request_size
 from millpond.wire.keys import KEY_HEADER, Limit
-from millpond_services.api.access import KEY_PREFIX, grant_for, hash_of, read_limit
+from millpond_services.api.access import grant_for, hash_of, read_limit
 from millpond_services.api.call import Grant
 from millpond_services.node import Node
 from millpond_services.store.tables.keys import Key, ValidKey

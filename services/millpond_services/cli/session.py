@@ -1,8 +1,9 @@
 """What the client commands share: the connection, exit codes and output."""
 
 import asyncio
+import contextlib
 import sys
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
@@ -29,8 +30,15 @@ def with_client(work: Callable[["Client"], Awaitable[T]], *, as_json: bool) -> T
         async with Client() as client:
             return await work(client)
 
-    try:
+    with reporting_refusals(as_json=as_json):
         return asyncio.run(connected())
+
+
+@contextlib.contextmanager
+def reporting_refusals(*, as_json: bool) -> Iterator[None]:
+    """Ends the command with the refusal's message and exit code."""
+    try:
+        yield
     except MillpondError as error:
         if as_json:
             print_json(Refusal(error.problem))

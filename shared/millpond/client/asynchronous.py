@@ -2,85 +2,101 @@
 
 import asyncio
 import secrets
-from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
-from millpond import discovery
-from millpond.client.transports import HttpTransport, NatsTransport, Transport
-from millpond.errors import Refusal, TryAgain, as_error, invalid
-from millpond.retry import pause
-from millpond.wire.common import Page, check_request_size
+from millpond.client.batches import Record, batches
+from millpond.client.connection import Connection
+from millpond.errors import Refusal
+from millpond.wire.common import Page
+from millpond.wire.gather import ContextBlock, Total
 from millpond.wire.ingest import Outcome, Written
+from millpond.wire.keys import Caller
 from millpond.wire.read import Records
-from millpond.wire.system import EngineStatus, Inspection
-
-T = TypeVar("T")
-
-_FIRST_TRY_SECONDS = 10
+from millpond.wire.system import Count, EngineStatus, Inspection
 
 
-class Client:
+class Client(Connection):
     """Use it with `async with`. A refusal raises `MillpondError`; keyword arguments are the operation's fields.
 
-    `url` is nats:// or http(s)://; it and `token` default to the environment's, then to the engine on this machine.
+    Reads, and writes that carry a `request_id`, are repeated while the engine is away or full.
     """
 
-    def __init__(
-        self,
-        url: str | None = None,
-        *,
-        token: str | None = None,
-        timeout: float = 120,
-        retries: int = 8,
-        prefix: str = "millpond",
-    ) -> None:
-        url = url or discovery.default_url()
-        token = token or discovery.client_token(url)
-        self._transport: Transport = (
-            HttpTransport(url, token) if url.startswith(("http:", "https:")) else NatsTransport(url, token, prefix)
-        )
-        self._timeout = timeout
-        self._retries = retries
-
-    async def __aenter__(self) -> Self:
-        await self._transport.open()
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._transport.close()
-
-    async def call(self, operation: str, **fields: object) -> dict[str, Any]:
-        """Any operation, answered as plain JSON, and tried once."""
-        return await self._request(operation, fields, dict[str, Any], retries=0)
-
     async def ingest(self, content: str, **fields: object) -> Written:
-        return await self._request("e_ingest", {"request_id": _new_id(), "content": content, **fields}, Written)
+        """Stores one record."""
+        return await self._request("e_ingest", _once(fields, content=content), Written)
 
     async def ingest_batch(
         self, records: Sequence[Mapping[str, object] | msgspec.Raw], **fields: object
     ) -> list[Outcome]:
-        """For each record in order, its result or its refusal."""
-        body = {"request_id": _new_id(), "records": records, **fields}
-        results = (await self._request("e_ingest", body, dict[str, list[dict[str, Any]]]))["results"]
+        """One request. For each record in order, its result or its refusal."""
+        reply = await self._request("e_ingest", _once(fields, records=records), dict[str, list[dict[str, Any]]])
         return [
-            msgspec.convert(each, Refusal) if "error" in each else msgspec.convert(each, Written) for each in results
+            msgspec.convert(each, Refusal) if "error" in each else msgspec.convert(each, Written)
+            for each in reply["results"]
         ]
 
+    async def ingest_many(
+        self, records: Iterable[Record], *, request_id: str | None = None, **fields: object
+    ) -> list[Outcome]:
+        """Any number of records or texts, in as many requests as it takes, stored and answered in order."""
+        outcomes: list[Outcome] = []
+        for batch in batches(records):
+            sendable = [each for each in batch if isinstance(each, msgspec.Raw)]
+            part = request_id and f"{request_id}/{len(outcomes)}"
+            results = iter(await self.ingest_batch(sendable, request_id=part, **fields) if sendable else ())
+            outcomes += [each if isinstance(each, Refusal) else next(results) for each in batch]
+        return outcomes
+
+    async def update(self, sr_id: str, **fields: object) -> Written:
+        """Makes a record's next version."""
+        return await self._request("e_update", _once(fields, sr_id=sr_id), Written)
+
+    async def delete(self, *sr_ids: str, **fields: object) -> int:
+        """Hides records, and returns how many. Tried once, since a repeat could hide what was written in between."""
+        body = {"action": "delete", "sr_ids": sr_ids or None, **fields}
+        return (await self._request("e_system", body, Count, retries=0)).count
+
     async def read(self, *sr_ids: str, **fields: object) -> Records:
+        """Whole records, by id or by `keys`."""
         return await self._request("e_read", {"sr_ids": sr_ids, **fields}, Records)
 
     async def find(self, query: str, **fields: object) -> Page:
+        """The records that best answer a question."""
         return await self._request("e_gather", {"action": "find", "query": query, **fields}, Page)
 
+    async def context(self, query: str, **fields: object) -> ContextBlock:
+        """The same, as text for a prompt."""
+        return await self._request("e_gather", {"action": "context", "query": query, **fields}, ContextBlock)
+
+    async def count(self, **fields: object) -> int:
+        """How many records match."""
+        return (await self._request("e_gather", {"action": "count", **fields}, Total)).total
+
     async def timeline(self, **fields: object) -> Page:
+        """Records in time order."""
         return await self._request("e_timeline", fields, Page)
 
+    async def pages(self, operation: str, /, **fields: object) -> AsyncIterator[dict[str, Any]]:
+        """Every page of an action that lists, as plain JSON."""
+        while True:
+            yield (page := await self._request(operation, fields, dict[str, Any]))
+            if not page.get("next_cursor"):
+                return
+            fields["cursor"] = page["next_cursor"]
+
     async def status(self) -> EngineStatus:
+        """Counts of records and work."""
         return await self._request("e_system", {"action": "status"}, EngineStatus)
 
+    async def whoami(self) -> Caller:
+        """What this client may do."""
+        return await self._request("e_system", {"action": "whoami"}, Caller)
+
     async def inspect(self, sr_id: str, **fields: object) -> Inspection:
+        """A record's tags, spans and state in each component."""
         return await self._request("e_system", {"action": "inspect", "sr_id": sr_id, **fields}, Inspection)
 
     async def until_idle(self) -> EngineStatus:
@@ -89,29 +105,7 @@ class Client:
             await asyncio.sleep(min(0.5, 0.02 + status.pending / 3000))
         return status
 
-    async def _request(
-        self, operation: str, fields: Mapping[str, object], kind: type[T], retries: int | None = None
-    ) -> T:
-        try:
-            body = msgspec.json.encode({name: value for name, value in fields.items() if value is not None})
-        except UnicodeError:
-            raise invalid("a text holds half a surrogate pair, which UTF-8 cannot carry; repair or remove it") from None
-        check_request_size(len(body))
-        retries = self._retries if retries is None else retries
-        failures = 0
-        while True:
-            # A call that died with its process is never answered, so one that is safe to repeat does not wait long.
-            timeout = min(self._timeout, _FIRST_TRY_SECONDS * 2**failures) if failures < retries else self._timeout
-            try:
-                reply = await self._transport.send(operation, body, timeout)
-                if reply.startswith(b'{"error":'):
-                    raise as_error(msgspec.json.decode(reply, type=Refusal).error)
-                return msgspec.json.decode(reply, type=kind)
-            except TryAgain:
-                if (failures := failures + 1) > retries:
-                    raise
-            await asyncio.sleep(pause(failures, longest=2))
 
-
-def _new_id() -> str:
-    return secrets.token_hex(16)
+def _once(fields: Mapping[str, object], **more: object) -> dict[str, object]:
+    """A write's fields, with the `request_id` that makes it safe to repeat."""
+    return {**more, **fields, "request_id": fields.get("request_id") or secrets.token_hex(16)}

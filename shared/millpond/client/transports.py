@@ -1,18 +1,13 @@
-"""Carries an operation's bytes to an engine and back, over NATS or HTTP."""
+"""What carries an operation's bytes to an engine and back. Only the library that is used gets imported."""
 
-import asyncio
-import io
 from typing import Protocol
 
-import aiohttp
-import nats.errors
-from nats.aio.client import Client as Nats
-
-from millpond.errors import MillpondError, TryAgain
+from millpond.errors import TryAgain, invalid
 
 
 class Transport(Protocol):
-    async def open(self) -> None: ...
+    async def open(self) -> None:
+        """Optional: `send` connects by itself."""
 
     async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
         """Raises `TryAgain` if no answer came, in which case the call may still have been carried out."""
@@ -20,75 +15,27 @@ class Transport(Protocol):
     async def close(self) -> None: ...
 
 
-def _unreachable(url: str) -> TryAgain:
-    return TryAgain(f"no engine answers at {url.rpartition('@')[2]}; start one with `millpond serve`")
+def transport_for(url: str, token: str | None, prefix: str, headers: dict[str, str]) -> Transport:
+    scheme = url.partition("://")[0].lower()
+    if scheme in ("http", "https"):
+        from millpond.client.over_http import HttpTransport
+
+        return HttpTransport(url, token, headers)
+    if scheme in ("nats", "tls", "ws", "wss"):
+        from millpond.client.over_nats import NatsTransport
+
+        return NatsTransport(url, token, prefix, headers)
+    raise invalid(f"the engine's address {shown(url)} must start with nats://, http:// or https://")
 
 
-class NatsTransport:
-    def __init__(self, url: str, token: str | None, prefix: str) -> None:
-        self._url = url
-        self._token = token
-        self._prefix = prefix
-        self._nc = Nats()
-        self._opening = asyncio.Lock()
-
-    async def open(self) -> None:
-        async with self._opening:
-            if not self._nc.is_connected:
-                await self._connect()
-
-    async def _connect(self) -> None:
-        async def ignore(_error: Exception) -> None:
-            """Each failure also reaches the call that it affects."""
-
-        self._nc = Nats()
-        try:
-            await self._nc.connect(
-                self._url.split(","),
-                token=self._token,
-                error_cb=ignore,
-                allow_reconnect=False,
-                max_reconnect_attempts=1,
-                reconnect_time_wait=0,
-            )
-        except (nats.errors.Error, OSError, TimeoutError) as error:
-            if "authorization" in str(error).lower():
-                raise MillpondError("unauthorized", "the broker refused the token; set MILLPOND_TOKEN") from None
-            raise _unreachable(self._url) from None
-
-    async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
-        if not self._nc.is_connected:
-            await self.open()
-        try:
-            return (await self._nc.request(f"{self._prefix}.api.{operation}", body, timeout)).data
-        except nats.errors.Error:
-            raise _unreachable(self._url) from None
-
-    async def close(self) -> None:
-        if self._nc.is_connected:
-            await self._nc.close()
+def shown(url: str) -> str:
+    """Without a password."""
+    return url.rpartition("@")[2]
 
 
-class HttpTransport:
-    def __init__(self, url: str, token: str | None) -> None:
-        self._url = url.rstrip("/")
-        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+def unreachable(url: str) -> TryAgain:
+    return TryAgain(f"no engine answers at {shown(url)}; start one with `millpond serve`")
 
-    async def open(self) -> None:
-        self._http = aiohttp.ClientSession(headers=self._headers)
 
-    async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
-        url = f"{self._url}/api/v2/{operation.removeprefix('e_')}"
-        try:
-            async with (
-                asyncio.timeout(timeout),
-                self._http.post(url, data=io.BytesIO(body) if len(body) > 65536 else body) as response,
-            ):
-                if response.content_type == "application/json":
-                    return await response.read()
-        except (aiohttp.ClientError, TimeoutError):
-            pass
-        raise _unreachable(self._url)
-
-    async def close(self) -> None:
-        await self._http.close()
+def unanswered(url: str, timeout: float) -> TryAgain:
+    return TryAgain(f"the engine at {shown(url)} gave no answer in {timeout:g} s; the call may still be carried out")

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from millpond import limits
-from millpond.errors import invalid, too_large
+from millpond.errors import Refusal, as_error, invalid, too_large
 
 DEFAULT_LANE = "default"
 
@@ -109,6 +109,13 @@ def decode(body: bytes | msgspec.Raw, kind: type[T]) -> T:
         raise invalid(str(error).replace("`$.", "`")) from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise invalid(f"the body is not valid JSON in UTF-8 ({type(error).__name__}: {error})") from None
+
+
+def raise_refusal(reply: bytes) -> bytes:
+    """Returns an operation's answer, unless it is a refusal."""
+    if reply.startswith(b'{"error":'):
+        raise as_error(msgspec.json.decode(reply, type=Refusal).error)
+    return reply
 
 
 def check_request_size(size: int, limit: int = limits.REQUEST_BYTES) -> None:

@@ -61,3 +61,11 @@ class NewKey(KeyInfo, frozen=True, kw_only=True):
 class Keys(Struct, frozen=True, omit_defaults=True):
     keys: list[KeyInfo]
     next_cursor: str | None = None
+
+
+class Caller(Struct, frozen=True, kw_only=True):
+    access: Access
+    lanes: Annotated[list[str] | None, Meta(description="Null means every lane")]
+    require_lane: bool
+    timezone: str
+    version: str

@@ -1,20 +1,25 @@
-"""`e_key`."""
+"""`e_key`, and `e_system`'s `whoami`."""
 
 import secrets
 from functools import partial
+from importlib.metadata import version
 from itertools import islice
 
 from msgspec.structs import asdict
 
 from millpond import times
+from millpond.discovery import KEY_PREFIX
 from millpond.errors import invalid
-from millpond.wire.keys import CreateKey, KeyInfo, Keys, ListKeys, NewKey, RevokeKey
-from millpond_services.api.access import KEY_PREFIX, hash_of, new_secret
+from millpond.wire.common import Request
+from millpond.wire.keys import Caller, CreateKey, KeyInfo, Keys, ListKeys, NewKey, RevokeKey
+from millpond_services.api.access import hash_of, new_secret
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.call import Call
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.store.tables.keys import KEYS, AddKey, EndKey, Key
 from millpond_services.writes import digest
+
+_VERSION = version("millpond")
 
 
 def _info(key: Key) -> KeyInfo:
@@ -55,6 +60,19 @@ async def revoke(call: Call, request: RevokeKey) -> KeyInfo:
         key_id = key.key_id if key else KEY_PREFIX
     return _info(await call.node.stores.commit_one(EndKey(key_id), Key))
 
+
+async def whoami(call: Call, _request: Request) -> Caller:
+    settings = call.node.config.settings
+    return Caller(
+        access=call.grant.access,
+        lanes=call.reach,
+        require_lane=settings.require_lane,
+        timezone=settings.timezone,
+        version=_VERSION,
+    )
+
+
+SYSTEM_ACTIONS = [Action("whoami", "The caller's access and lanes.", Request, Caller, whoami, needs_lane=False)]
 
 _action = partial(Action, access="admin", needs_lane=False, all_lanes=True)
 OPERATION = Operation(

@@ -1,0 +1,1 @@
+"""MCP: one tool for each operation. Only `server` imports the SDK."""

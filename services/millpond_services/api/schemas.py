@@ -1,0 +1,78 @@
+"""The operation table as JSON Schema, in the plain form that MCP tools, commands and the reference are made from."""
+
+import inspect
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from millpond_services.api.action import Action
+
+Schema = dict[str, Any]
+
+
+@cache
+def plain_schema(kind: Any) -> Schema:
+    """With no references, titles or nulls: an optional field is simply not required. Do not change the result."""
+    (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def plain(schema: Schema, within: tuple[str, ...]) -> Schema:
+        schema = dict(schema)
+        if name := schema.pop("$ref", None):
+            return {} if name in within else plain(definitions[name] | schema, (*within, name))
+        if options := [each for each in schema.pop("anyOf", ()) if each.get("type") != "null"]:
+            if len(options) == 1:
+                return plain(options[0] | schema, within)
+            schema["anyOf"] = [plain(each, within) for each in options]
+        schema.pop("title", None)
+        if schema.get("default") in (None, [], {}):
+            schema.pop("default", None)
+        if "description" in schema:
+            schema["description"] = " ".join(inspect.cleandoc(schema["description"]).split())
+        if "enum" in schema and all(isinstance(each, str) for each in schema["enum"]):
+            schema["type"] = "string"
+        for key in ("items", "additionalProperties"):
+            if isinstance(schema.get(key), dict):
+                schema[key] = plain(schema[key], within)
+        if "properties" in schema:
+            schema["properties"] = {name: plain(each, within) for name, each in schema["properties"].items()}
+        return schema
+
+    return plain(root, ())
+
+
+def fields_of(action: Action) -> dict[str, Schema]:
+    """The required ones first, and without `action`."""
+    fields, required = plain_schema(action.request)["properties"], required_of(action)
+    return {name: fields[name] for name in [*required, *fields] if name != "action"}
+
+
+def required_of(action: Action) -> list[str]:
+    return list(plain_schema(action.request).get("required", ()))
+
+
+def describe(name: str, schema: Schema) -> str:
+    return str(schema.get("description") or _COMMON.get(name, ""))
+
+
+def names(actions: Iterable[Action]) -> list[str]:
+    return [action.name for action in actions]
+
+
+_COMMON = {
+    "lanes": "Several lanes, in place of `lane`",
+    "page_size": "How many entries a page holds",
+    "thread": "The thread: a chat, a mail thread or a file's parts",
+    "source_type": "The kind of source, such as `conversational` or `email`",
+    "sr_ids": "Records' ids",
+    "keys": "Your own names for records",
+    "key": "Your own name for the record; the same key updates it",
+    "occurred_at": "When it was said or written (ISO 8601)",
+    "supersedes": "Ids of records that this one replaces",
+    "prefer_recent": "Rank newer records higher",
+    "include_superseded": "Also return records that others replace",
+    "max_tokens": "The most tokens that `text` may hold",
+    "expected_version": "Refuse with `conflict` unless this is the current version",
+}
+"""What a field means wherever its own type does not say."""

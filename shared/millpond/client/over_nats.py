@@ -1,0 +1,66 @@
+"""Operations as NATS requests."""
+
+import asyncio
+
+import nats.errors
+from nats.aio.client import Client as Nats
+
+from millpond import discovery
+from millpond.client.transports import unanswered, unreachable
+from millpond.errors import MillpondError
+from millpond.wire.common import check_request_size
+
+
+class NatsTransport:
+    def __init__(self, url: str, token: str | None, prefix: str, headers: dict[str, str]) -> None:
+        self._url = url
+        self._token = token
+        self._prefix = prefix
+        self._headers = headers
+        self._nc = Nats()
+        self._opening = asyncio.Lock()
+
+    async def open(self) -> None:
+        async with self._opening:
+            if not self._nc.is_connected:
+                await self._connect()
+
+    async def _connect(self) -> None:
+        async def ignore(_error: Exception) -> None:
+            """Each failure also reaches the call that it affects."""
+
+        # Looked up now, since the engine may have made its token after this client was.
+        token = self._token or discovery.client_token(self._url)
+        if token and token.startswith(discovery.KEY_PREFIX):
+            raise MillpondError("unauthorized", "a limited key works over HTTP only; set MILLPOND_URL")
+        self._nc = Nats()
+        try:
+            await self._nc.connect(
+                self._url.split(","),
+                token=token,
+                error_cb=ignore,
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0,
+            )
+        except (nats.errors.Error, OSError, TimeoutError) as error:
+            if "authorization" in str(error).lower():
+                raise MillpondError("unauthorized", "the broker refused the token; set MILLPOND_TOKEN") from None
+            raise unreachable(self._url) from None
+
+    async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
+        if not self._nc.is_connected:
+            await self.open()
+        # The broker counts headers too, and hangs up on a message that is too large.
+        check_request_size(len(body), self._nc.max_payload - len(str(self._headers)) - 64)
+        subject = f"{self._prefix}.api.{operation}"
+        try:
+            return (await self._nc.request(subject, body, timeout, headers=self._headers or None)).data
+        except nats.errors.TimeoutError:
+            raise unanswered(self._url, timeout) from None
+        except nats.errors.Error:
+            raise unreachable(self._url) from None
+
+    async def close(self) -> None:
+        if self._nc.is_connected:
+            await self._nc.close()
