@@ -15,7 +15,7 @@ SrIds = Annotated[list[SrId], Meta(max_length=limits.RECORDS_PER_REQUEST)]
 Lane = Annotated[str, Meta(min_length=1, description="Whose memory this is: any text up to 200 bytes")]
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_BYTES)]
 Time = Annotated[str, Meta(max_length=64, description="An ISO 8601 time or date")]
-Number = Annotated[int, Meta(ge=0, lt=2**63)]
+Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 RequestId = Annotated[Name, Meta(description="Any unique text; sending the call again with it repeats nothing")]
 Match = Annotated[
     list[Annotated[str, Meta(min_length=1, max_length=limits.PROPERTY_BYTES)]],
