@@ -1,0 +1,127 @@
+"""Reads the dates in texts. The rules work on the wall clock; zones are applied here."""
+
+import string
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from py_mini_racer import MiniRacer
+
+from millpond import times
+from millpond.wire.plugins import Extract, Extracted, Extraction
+from millpond_plugins.chrono.script import script
+
+_PIECE_CHARS = 2048
+"""chrono-node is slower than linear in a text's length."""
+_MARGIN_CHARS = 256
+"""Read on both sides of a piece, so that a cut parts no date from itself or from its verb."""
+_CALL_CHARS = 8192
+"""How much one call into V8 reads; a question waits for one such call of each running request."""
+_MINUTES_IN_DAY = 1440
+
+_KEPT = {**{ord(c): ord(c.lower()) for c in string.ascii_letters}, **{ord(c): ord("0") for c in string.digits}}
+_TO_WORDS = bytes(_KEPT.get(byte, ord(" ")) for byte in range(256))
+
+
+class _Piece(NamedTuple):
+    left: str
+    text: str
+    right: str
+    wall_millis: int | None
+    question: bool
+
+
+class _Found(Struct, array_like=True, frozen=True, gc=False):
+    label: str
+    text: str
+    grain: str | None = None
+    start: float = 0
+    end: float = 0
+    timed: bool = False
+    elapsed: bool = False
+    """Counted in hours or minutes from the reference time, and so in that time's offset."""
+    zone: str | int | None = None
+    """As written in the text: a name, or minutes east of UTC."""
+
+
+_ANSWER = msgspec.json.Decoder(list[list[_Found]])
+
+
+def _reference(item: Extract) -> datetime | None:
+    if not item.reference_time:
+        return None
+    return times.read_moment(item.reference_time, times.read_zone(item.timezone), "reference_time")
+
+
+def _zone(found: _Found, item: Extract) -> tzinfo:
+    if isinstance(found.zone, int) and abs(found.zone) < _MINUTES_IN_DAY:
+        return timezone(timedelta(minutes=found.zone))
+    return times.read_zone(found.zone if isinstance(found.zone, str) else item.timezone)
+
+
+def _extraction(found: _Found, item: Extract) -> Extraction:
+    if found.grain is None:
+        return Extraction(found.label, found.text)
+    start, end = times.moment_at(int(found.start) * 1000), times.moment_at(int(found.end) * 1000)
+    if not found.timed:
+        return Extraction(found.label, found.text, start.date().isoformat(), end.date().isoformat(), found.grain)
+    zone = written_in = _zone(found, item)
+    if found.elapsed and (reference := _reference(item)):
+        written_in = timezone(reference.utcoffset() or timedelta())
+    # Through UTC, a time that daylight saving skips becomes a real one, and an hour lasts an hour.
+    first, last = (wall.replace(tzinfo=written_in).astimezone(UTC) for wall in (start, end))
+    if found.grain != "range" or last <= first:
+        last = first + (end - start)
+    edges = first.astimezone(zone).isoformat(), last.astimezone(zone).isoformat()
+    return Extraction(found.label, found.text, *edges, found.grain)
+
+
+class DateReader:
+    """Its results depend on the request alone, never on the host's zone or clock."""
+
+    def __init__(self) -> None:
+        self._engine = MiniRacer()
+        self._engine.eval(script())
+        self._cues = frozenset(str(self._engine.eval("CUES.join(' ')")).encode().split())
+
+    def close(self) -> None:
+        self._engine.close()
+
+    async def read(self, items: list[Extract]) -> list[Extracted]:
+        """Takes linear time, and lets other calls in as it goes. Raises `invalid` for a bad time or zone."""
+        results = [Extracted([]) for _ in items]
+        for call in self._calls(items):
+            pieces = msgspec.json.encode([piece for _, piece in call]).decode()
+            answer = await self._engine.eval_cancelable(f"read({pieces})")
+            for (index, _), found in zip(call, _ANSWER.decode(str(answer)), strict=True):
+                results[index].eps.extend(_extraction(each, items[index]) for each in found)
+        return results
+
+    def _calls(self, items: list[Extract]) -> Iterator[list[tuple[int, _Piece]]]:
+        call: list[tuple[int, _Piece]] = []
+        chars = 0
+        for index, item in enumerate(items):
+            for piece in self._pieces(item):
+                call.append((index, piece))
+                chars += len(piece.text)
+                if chars >= _CALL_CHARS:
+                    yield call
+                    call, chars = [], 0
+        if call:
+            yield call
+
+    def _pieces(self, item: Extract) -> Iterator[_Piece]:
+        text = item.text
+        for start in range(0, len(text), _PIECE_CHARS):
+            end = start + _PIECE_CHARS
+            left, right = text[max(0, start - _MARGIN_CHARS) : start], text[end : end + _MARGIN_CHARS]
+            if self._may_hold_a_date(left + text[start:end] + right):
+                reference = _reference(item)
+                wall = times.wall_micros(reference) // 1000 if reference else None
+                yield _Piece(left, text[start:end], right, wall, item.question is True)
+
+    def _may_hold_a_date(self, text: str) -> bool:
+        words = text.encode().translate(_TO_WORDS)
+        return b"0" in words or not self._cues.isdisjoint(words.split())

@@ -1,0 +1,48 @@
+// The last refiner: gives each reading its span, by the reference time, the tense and the dates mentioned before it.
+
+function byTense(context, result) {
+  const { reading } = result;
+  const now = nowOf(context);
+  // A time that has passed today is still today's.
+  const today = floor(now, "day");
+  const side = reading.side ?? tense(context, result.index, endOf(result));
+  const here = reading.at(now);
+  if (here && floor(here.start, "day") <= today && today < here.end) return here;
+  if (reading.current && !reading.straddles && here) {
+    const contradicted = side && !context.option.question && side !== Math.sign(here.start - now);
+    if (!contradicted && (side || reading.cycle !== "week")) return here;
+  }
+  // With no tense, a weekday is the coming one, and any other date the nearest.
+  return choose(reading, now, side || (reading.cycle === "week" ? 1 : 0));
+}
+
+const sameSentence = (context, left, right) => right.index - endOf(left) < 80 && !SENTENCE_END.test(context.text.slice(endOf(left), right.index));
+
+function place(context, results) {
+  const kept = results.filter((result) => !result.reading.weak && !isInCode(context, result));
+  for (const result of kept) {
+    const { reading } = result;
+    if (reading.kind !== "clock" && !reading.tag) result.span = reading.cycle ? byTense(context, result) : reading.at();
+  }
+  kept.forEach((result, index) => {
+    const { reading } = result;
+    const [previous, next] = [kept[index - 1], kept[index + 1]];
+    if (reading.kind === "clock") {
+      // A lone time belongs to the day that its sentence names, if it names one.
+      const day = [previous && sameSentence(context, previous, result) && previous, next && sameSentence(context, result, next) && next].find(
+        (other) => other?.span && (other.span.grain === "day" || other.reading.timed),
+      );
+      result.span = reading.at(day ? day.span.start : nowOf(context), day?.reading.part);
+      reading.relative = day ? day.reading.relative : true;
+    } else if (reading.from && previous?.span && !previous.reading.timed && !reading.timed && result.index - endOf(previous) < REACH) {
+      result.span = reading.from(previous.span.start);
+      reading.relative = previous.reading.relative;
+    } else if (reading.from && result.span?.start > nowOf(context) && tense(context, result.index, endOf(result)) < 0) {
+      result.span = null;
+    }
+    if (context.option.question && result.span && !reading.timed && /\bsince\s+$/i.test(before(context, result.index))) {
+      result.span = span(result.span.start, Math.max(result.span.end, floor(nowOf(context), "day") + DAY));
+    }
+  });
+  return kept;
+}
