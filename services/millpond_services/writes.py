@@ -78,7 +78,24 @@ class Erase(_Write, frozen=True):
     lane: str | None = None
 
 
-Write = Put | Edit | SetDeleted | Erase
+class Import(_Write, frozen=True):
+    """Merges a change that another engine made at the time `at`."""
+
+    lane: str
+    sr_id: str
+    event_type: str
+    at: int
+    via: str = ""
+    """Names the link that it came over."""
+    put: Put | None = None
+    """The version, if the change made one; the next three fields belong to it."""
+    ingested_at: int = 0
+    version: int = 0
+    note: str | None = None
+    successor: str | None = None
+
+
+Write = Put | Edit | SetDeleted | Erase | Import
 
 
 def digest(*parts: str, size: int = 16) -> bytes:
@@ -96,6 +113,13 @@ def stamped_id(stamp: Stamp) -> str:
     return f"sr_{stamp.time:016x}{stamp.seq % 2**40:010x}{stamp.index:06x}"
 
 
+def time_of_id(sr_id: str) -> int:
+    """When the record with this stamped id was ingested."""
+    return int(sr_id[3:19], 16) // 1000
+
+
 def content_of(write: Write) -> str:
     """The text that a write brings, if any."""
+    if isinstance(write, Import):
+        return write.put.content if write.put else ""
     return (write.content or "") if isinstance(write, Put | Edit) else ""

@@ -45,7 +45,8 @@ RECEIPT_AGES = Table("receipt_ages", bytes)
 
 def earlier_answer(txn: Txn, claim: Claim) -> Receipt | None:
     receipt = RECEIPTS.get(txn, claim.identity)
-    if receipt and receipt.fingerprint != claim.fingerprint:
+    # Erasure blanks the fingerprint and keeps the receipt, so that a repeat revives nothing.
+    if receipt and receipt.fingerprint and receipt.fingerprint != claim.fingerprint:
         raise MillpondError("conflict", "`request_id` was already used for a different write; use a new one")
     return receipt
 

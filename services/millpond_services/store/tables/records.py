@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
-from millpond_services.writes import Stamp
+from millpond_services.writes import Put, Stamp
 
 
 class Record(Struct, array_like=True, gc=False):
@@ -36,11 +36,24 @@ class Record(Struct, array_like=True, gc=False):
     marked_at: int = 0
     """When it was last deleted or undeleted."""
 
+    @classmethod
+    def of(
+        cls, put: Put, sr_id: str, content_hash: str, ingested_at: int, updated_at: int, written: Stamp, stamp: Stamp
+    ) -> "Record":
+        """As version 0."""
+        fields = (put.properties, put.occurred_at, put.thread, put.source_type, put.supersedes, put.uri, put.source_id)
+        return cls(sr_id, put.lane, put.key, 0, content_hash, *fields, ingested_at, updated_at, written, stamp)
+
     @property
     def substance(self) -> tuple[object, ...]:
         """What two versions must differ in."""
         texts = (self.occurred_at, self.thread, self.source_type, self.uri, self.source_id)
         return self.content_hash, sorted(self.properties), sorted(self.supersedes), *(text or "" for text in texts)
+
+    @property
+    def rank(self) -> tuple[int, tuple[object, ...]]:
+        """Names and orders a record's versions alike on every engine."""
+        return self.updated_at, self.substance
 
     @property
     def changed_at(self) -> int:

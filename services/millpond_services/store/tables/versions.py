@@ -11,11 +11,11 @@ from millpond.wire.properties import check_property_count, is_link, split_proper
 from millpond.words import fold
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import columns, erasures, fences, lanes, receipts, records
+from millpond_services.store.tables import columns, erasures, fences, imports, lanes, receipts, records
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.store.tables.records import RECORDS, Record
 from millpond_services.store.tables.revisions import write_deleted, write_superseded, write_version
-from millpond_services.writes import Edit, Put, SetDeleted, Stamp, Write, keyed_id, stamped_id
+from millpond_services.writes import Edit, Import, Put, SetDeleted, Stamp, Write, keyed_id, stamped_id
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
@@ -47,6 +47,11 @@ def persist(txn: Txn, command: Persist) -> Outcome:
         outcome = Outcome(written := _edit(txn, write, command))
         if written.status == "overtaken":
             return outcome  # It is sent again under a new stamp and the same claim, and must then be applied.
+    elif isinstance(write, Import):
+        merged = imports.merge(txn, write, command.stamp, command.content_hash, command.terms, command.plan)
+        # A version goes on through the pipeline even if it is known: its first delivery may have stopped here.
+        onward = Written(write.sr_id, "updated", write.version, "", "") if write.put else None
+        outcome = Outcome(onward, int(merged))
     elif isinstance(write, SetDeleted):
         outcome = Outcome(count=_set_deleted(txn, write, command.stamp))
     else:
@@ -67,25 +72,10 @@ def _put(txn: Txn, put: Put, command: Persist) -> Written:
     replaced = [_supersedable(txn, put.lane, sr_id, other) for other in put.supersedes]
     lane = lanes.open_lane(txn, put.lane)
     place, old = found or (lanes.new_place(txn, lane.number), None)
-    new = Record(
-        sr_id,
-        put.lane,
-        put.key,
-        old.version + 1 if old else 0,
-        command.content_hash,
-        [*put.properties, *filter(is_link, old.properties)] if old else put.properties,
-        put.occurred_at,
-        put.thread,
-        put.source_type,
-        put.supersedes,
-        put.uri,
-        put.source_id,
-        ingested_at=old.ingested_at if old else stamp.micros,
-        updated_at=old.next_time(stamp) if old else stamp.micros,
-        written=stamp,
-        stamp=stamp,
-        superseded_by=old.superseded_by if old else None,
-    )
+    new = Record.of(put, sr_id, command.content_hash, stamp.micros, stamp.micros, stamp, stamp)
+    if old:
+        new.version, new.ingested_at, new.updated_at = old.version + 1, old.ingested_at, old.next_time(stamp)
+        new.properties, new.superseded_by = [*put.properties, *filter(is_link, old.properties)], old.superseded_by
     if old and not old.deleted and old.substance == new.substance:
         return _unchanged(txn, place, old, stamp)
     write_version(txn, place, old, new, put.content, command.terms, command.plan)
