@@ -42,3 +42,7 @@ Item = Capture | Row | Skipped | Failed
 
 class BadFile(Exception):
     """The rest of a file cannot be read. The message names the reason."""
+
+
+LARGEST_PAYLOAD = 32 * 1024 * 1024
+OVERSIZE = "oversize: over the 32 MiB that one capture may hold"

@@ -1,0 +1,34 @@
+"""Bytes as text."""
+
+import codecs
+import io
+from typing import BinaryIO, TextIO
+
+_SAMPLE_BYTES = 1 << 20
+
+
+def encoding_of(data: bytes) -> str | None:
+    """None if `data`, which may stop in the middle of a character, is not text."""
+    try:
+        codecs.utf_8_decode(data, "strict", len(data) < _SAMPLE_BYTES)
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data).best()
+        return match.encoding if match else None
+    return "utf-8-sig"
+
+
+def decode(data: bytes, declared: str | None = None) -> str:
+    """In the charset that the sender `declared`, if that is a real one. Undecodable bytes become U+FFFD."""
+    try:
+        return data.decode(declared or encoding_of(data) or "utf-8", "replace")
+    except (LookupError, ValueError):
+        return decode(data)
+
+
+def open_text(file: BinaryIO) -> TextIO:
+    """Line ends are kept as they are, and an undecodable byte becomes a lone surrogate, which spoils only its row."""
+    encoding = encoding_of(file.read(_SAMPLE_BYTES))
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding or "utf-8", "surrogateescape", newline="")

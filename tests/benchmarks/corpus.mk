@@ -1,0 +1,4 @@
+.PHONY: check-corpus
+
+check-corpus: need-data setup
+	$(BIN)/python -m tests.benchmarks.corpus "$(DATA)"
