@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
+from millpond_services.api.openapi import document
 from millpond_services.api.operations import OPERATIONS
 from tests.support.engines import Engine, profile
 
@@ -90,16 +92,37 @@ async def test_a_listener_replays_and_resumes_without_a_gap_or_a_repeat(http, cl
     assert [each["data"]["sr_id"] for each in [first, *rest]] == written
 
 
+def safe_to_fuzz(whole):
+    """Without the endless feed, or any action that would have the engine reach a made-up address or path."""
+    schemas, paths = whole["components"]["schemas"], {}
+
+    def reaches_out(choice):
+        fields = schemas[choice["$ref"].rpartition("/")[2]]["properties"]
+        return any(re.search("url|address|host|path|folder|file|destination", name) for name in fields)
+
+    for path, methods in whole["paths"].items():
+        if "post" in methods and path != "/api/v2/peer":
+            choices = methods["post"]["requestBody"]["content"]["application/json"]["schema"]["oneOf"]
+            choices[:] = [each for each in choices if not reaches_out(each)]
+            paths |= {path: methods} if choices else {}
+    return whole | {"paths": paths}
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_schemathesis_finds_no_server_error_and_no_schema_mismatch(tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     with Engine(tmp_path, profiles=profile("archive")) as engine:
-        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{engine.url}/openapi.json"]
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            tmp_path / "openapi.json",
+            "--url",
+            engine.url,
+        ]
         command += ["--header", f"Authorization: Bearer {engine.token}", "--checks", checks, "--seed", "1"]
         command += ["--phases", "fuzzing", "--max-examples", "60", "--suppress-health-check", "all"]
-        # The feed never ends, and the engine would dial whatever address was made up for a peer.
-        command += ["--exclude-operation-id", "events", "--exclude-operation-id", "e_peer"]
+        (tmp_path / "openapi.json").write_text(json.dumps(safe_to_fuzz(document())))
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert run.returncode == 0, run.stdout + run.stderr
         assert engine.log_events("operation_crashed") == []

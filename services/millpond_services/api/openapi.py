@@ -8,7 +8,7 @@ from millpond.errors import HTTP_STATUS, Refusal
 from millpond.wire.audit import Event
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.operations import OPERATIONS
-from millpond_services.api.schemas import Schema, describe
+from millpond_services.api.schemas import Schema, describe, replies_of
 
 _SCHEMAS = "#/components/schemas/"
 _REFUSALS = {str(status): {"$ref": f"#/components/responses/{code}"} for code, status in HTTP_STATUS.items()}
@@ -18,7 +18,9 @@ _SHORT_PATHS = {"e_capture": "/capture"}
 
 def document() -> Schema:
     actions = [action for operation in OPERATIONS.values() for action in operation.actions]
-    kinds = list(dict.fromkeys([Refusal, Event, *(a.request for a in actions), *(a.reply for a in actions)]))
+    kinds = list(
+        dict.fromkeys([Refusal, Event, *(a.request for a in actions), *(r for a in actions for r in replies_of(a))])
+    )
     references, schemas = msgspec.json.schema_components(kinds, ref_template=_SCHEMAS + "{name}")
     of = dict(zip(kinds, references, strict=True))
     paths: Schema = {}
@@ -28,7 +30,9 @@ def document() -> Schema:
             for action in operation.actions
         }
         schemas |= requests
-        replies = [of[kind] for kind in dict.fromkeys(action.reply for action in operation.actions)]
+        replies = [
+            of[kind] for kind in dict.fromkeys(each for action in operation.actions for each in replies_of(action))
+        ]
         answer = {"description": "The action's answer", **_json({"anyOf": replies})}
         post = {
             "summary": operation.summary,

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 import msgspec
 
@@ -45,11 +46,18 @@ def plain_schema(kind: Any) -> Schema:
 def fields_of(action: Action) -> dict[str, Schema]:
     """The required ones first, and without `action`."""
     fields, required = plain_schema(action.request)["properties"], required_of(action)
-    return {name: fields[name] for name in [*required, *fields] if name != "action"}
+    return {
+        name: fields[name] for name in [*required, *fields] if name != "action" and fields[name].get("type") != "null"
+    }
 
 
 def required_of(action: Action) -> list[str]:
     return list(plain_schema(action.request).get("required", ()))
+
+
+def replies_of(action: Action) -> tuple[Any, ...]:
+    """The members of its reply type, which may be a union that msgspec cannot describe as a whole."""
+    return get_args(action.reply) if isinstance(action.reply, UnionType) else (action.reply,)
 
 
 def describe(name: str, schema: Schema) -> str:

@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
 import typer
 
+from millpond import discovery
 from millpond.errors import MillpondError, Refusal, TryAgain
 
 if TYPE_CHECKING:
@@ -27,11 +29,22 @@ def with_client(work: Callable[["Client"], Awaitable[T]], *, as_json: bool) -> T
     from millpond.client import Client
 
     async def connected() -> T:
+        _import_nats_lightly()
         async with Client() as client:
             return await work(client)
 
     with reporting_refusals(as_json=as_json):
         return asyncio.run(connected())
+
+
+def _import_nats_lightly() -> None:
+    """nats-py imports aiohttp if it can, for WebSockets alone, which would be a third of a short command's time."""
+    if "aiohttp" not in sys.modules and discovery.default_url().startswith("nats:"):
+        sys.modules["aiohttp"] = None  # type: ignore[assignment]
+        try:
+            import_module("nats")
+        finally:
+            del sys.modules["aiohttp"]
 
 
 @contextlib.contextmanager

@@ -55,9 +55,9 @@ class Client(Connection):
         return await self._request("e_update", _once(fields, sr_id=sr_id), Written)
 
     async def delete(self, *sr_ids: str, **fields: object) -> int:
-        """Hides records, and returns how many. Tried once, since a repeat could hide what was written in between."""
-        body = {"action": "delete", "sr_ids": sr_ids or None, **fields}
-        return (await self._request("e_system", body, Count, retries=0)).count
+        """Hides records, and returns how many."""
+        body = _once(fields, action="delete", sr_ids=sr_ids or None)
+        return (await self._request("e_system", body, Count)).count
 
     async def read(self, *sr_ids: str, **fields: object) -> Records:
         """Whole records, by id or by `keys`."""
