@@ -10,10 +10,10 @@ from millpond.client.transports import unanswered, unreachable
 
 
 class HttpTransport:
-    def __init__(self, url: str, token: str | None, headers: dict[str, str]) -> None:
+    def __init__(self, url: str, token: str | None, headers: dict[str, str] | None = None) -> None:
         self._url = url.rstrip("/")
         self._token = token
-        self._headers = {"Content-Type": "application/json", **headers}
+        self._headers = {"Content-Type": "application/json", **(headers or {})}
         self._http: aiohttp.ClientSession | None = None
 
     async def open(self) -> None:
