@@ -13,6 +13,7 @@ class Asked:
     query: str
     evidence: set
     now: str | None = None
+    answer: str = ""
 
 
 @dataclass
@@ -48,7 +49,9 @@ def locomo(folder):
         for asked in chat["qa"]:
             evidence = keys & {f"D{a}:{int(b)}" for a, b in re.findall(r"D(\d+):(\d+)", " ".join(asked["evidence"]))}
             if asked["category"] <= 4 and evidence:
-                questions.append(Asked(lane, asked["question"], evidence, records[-1]["occurred_at"]))
+                questions.append(
+                    Asked(lane, asked["question"], evidence, records[-1]["occurred_at"], str(asked["answer"]))
+                )
     return DataSet("LoCoMo", records, questions)
 
 

@@ -30,6 +30,10 @@ def best(scores: NDArray[Any], count: int) -> Docs:
     return np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
 
 
+def share_of_best(scores: Scores) -> Scores:
+    return scores / max(float(scores.max(initial=0)), 1e-9)
+
+
 def mask_of(size: int, docs: NDArray[Any]) -> Mask:
     mask = np.zeros(size, bool)
     mask[docs] = True

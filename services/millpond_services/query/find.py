@@ -16,7 +16,7 @@ from millpond_services.query.entries import with_excerpt
 from millpond_services.query.excerpts import EXCERPT_CHARS, excerpt
 from millpond_services.query.question import Question, read_question
 from millpond_services.query.rerank import RERANK_BATCH, rerank
-from millpond_services.query.signals import Candidates, joined_signals, measure
+from millpond_services.query.signals import Candidates, joined_signals, measure, recency
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import records, vectors
 
@@ -92,9 +92,11 @@ def _best_hits(
     pools = [pool for pool in pools if len(pool.docs)]
     if not pools:
         return [], 0
-    signals = joined_signals(pools, question, prefer_recent=request.prefer_recent)
-    parts = np.array([weights[name] for name in signals])[:, None] * np.array(list(signals.values()))
-    scores = parts.sum(axis=0)
+    parts = {name: weights[name] * signal for name, signal in joined_signals(pools).items()}
+    scores = np.sum(list(parts.values()), axis=0)
+    if request.prefer_recent:
+        parts["recency"] = weights["recency"] * recency(pools, scores)
+        scores += parts["recency"]
     docs = np.concatenate([pool.docs for pool in pools])
     owner = np.repeat(np.arange(len(pools)), [len(pool.docs) for pool in pools])
     order = np.lexsort((-docs, -scores))
@@ -106,7 +108,7 @@ def _best_hits(
         hit = _hit(txn, pools[owner[at]], int(docs[at]), question)
         hit.entry.score = round(float(scores[at]), 6)
         if request.explain:
-            hit.entry.explain = dict(zip(signals, parts[:, at].round(6).tolist(), strict=True))
+            hit.entry.explain = {name: round(float(part[at]), 6) for name, part in parts.items()}
         hits.append(hit)
     return hits, len(order)
 

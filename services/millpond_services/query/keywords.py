@@ -1,6 +1,9 @@
 """BM25 over one lane's words and tags, with that lane's own statistics."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from millpond_services.query.arrays import Docs, Mask, Scores, best
 from millpond_services.query.views import LaneView
@@ -52,8 +55,8 @@ class Matches:
         docs = np.unique(docs[best(scores[docs], count * max(1, len(self.terms)))])
         return docs[best(scores[docs], count)]
 
-    def counts(self, slots: Docs, width: int) -> Scores:
-        """Term by slot, where `slots` gives each of the lane's documents a column below `width`."""
-        cells = self.term * width + slots[self.doc]
+    def counts(self, slots: Docs, width: int, keys: NDArray[Any] | None = None) -> Scores:
+        """Term by slot. `slots` gives a column below `width` for each document, or each of the postings' `keys`."""
+        cells = self.term * width + slots[self.doc if keys is None else keys]
         counts = np.bincount(cells, self.weight, len(self.terms) * width).astype(np.float64, copy=False)
         return counts.reshape(len(self.terms), width)

@@ -16,7 +16,7 @@ from millpond_services.query import filters, windows
 from millpond_services.query.arrays import Mask
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.query.listing import Members, Stop, list_page
-from millpond_services.query.related import kinship, shared_properties
+from millpond_services.query.related import Origin, kinship, shared_properties
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
 from millpond_services.store.tables.records import RECORDS, Record
@@ -53,10 +53,9 @@ async def count(call: Call, request: Bounded) -> Total:
 
 
 async def traverse(call: Call, request: Traverse) -> Page:
-    with call.read() as txn:
-        place, origin = call.record(txn, request.sr_id)
-    with call.views(origin.lane) as (txn, views):
-        scores = {view.number: kinship(txn, view, place, origin) for view in views}
+    origin = Origin.of(call, request.sr_id)
+    with call.views(origin.record.lane) as (txn, views):
+        scores = {view.number: kinship(txn, view, origin) for view in views}
 
         def describe(entry: Entry, view: LaneView, doc: int, _content: str) -> None:
             entry.score = round(float(scores[view.number][doc]), 6)

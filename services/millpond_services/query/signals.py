@@ -1,15 +1,28 @@
-"""Gathers a lane's candidates for a question, and measures each by the named signals."""
+"""Gathers a lane's candidates for a question, and measures each by the named signals.
+
+`find`'s score is the sum of these, each times its weight in the profile. A record without a thread is its own
+neighbourhood, and one without properties is credited for naming a value itself, so neither loses by the lack.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from millpond_services.query.arrays import Docs, Mask, Scores
+from millpond import times
+from millpond_services.query import windows
+from millpond_services.query.arrays import Docs, Mask, Scores, best, share_of_best
 from millpond_services.query.keywords import Matches
+from millpond_services.query.neighbours import thread_signals, with_neighbours
 from millpond_services.query.question import Question
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
-from millpond_services.store.tables import postings
+from millpond_services.store.tables.postings import TAG, VALUE, WORD
+
+_CLOSEST_CHUNK_SHARE = 0.7
+_SUBSTANTIAL_TERMS = 40
+# People tell of an event in the days after it, and less often just before.
+_DAYS_AFTER, _DAYS_BEFORE, _DAYS_AROUND = 7, 2, 30
+_RELATIVE_TO_LANE = ("words", "nearby_words", "thread_words", "answers")
 
 
 @dataclass
@@ -18,20 +31,97 @@ class Candidates:
     docs: Docs
     signals: dict[str, Scores]
     rarity: dict[str, float]
+    strength: float
+    """How much of the question the lane's best keyword match covers, from 0 to 1."""
 
 
 def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: int) -> Candidates:
-    words = Matches(txn, view, question.terms, postings.WORD, postings.TAG)
-    bm25 = words.bm25()
-    docs = words.top(bm25, allowed, depth)
-    cosines: Scores = np.zeros(len(docs))
-    if question.model and question.vector is not None:
-        index = view.vectors(txn, question.model)
-        docs = np.union1d(docs, index.nearest(txn, question.vector, allowed, depth))
-        cosines = index.cosines(txn, question.vector, docs)[0]
-    signals = {"words": bm25[docs] / max(bm25.max(initial=0), 1e-9), "meaning": cosines}
-    return Candidates(view, docs, signals, dict(zip(words.terms, words.rarity.tolist(), strict=True)))
+    """Each index offers `depth` candidates, so the work does not follow the size of the lane."""
+    words = Matches(txn, view, question.terms, WORD, TAG)
+    values = Matches(txn, view, question.terms, VALUE)
+    bm25, named = words.bm25(), values.summed(1 / values.weight)
+    index = view.vectors(txn, question.model) if question.model and question.vector is not None else None
+    intervals = [windows.span_interval(span.start, span.end, "", question.clock) for span in question.spans]
+
+    def offered(among: Mask, count: int) -> list[Docs]:
+        near = [index.nearest(txn, question.vector, among, count)] if index and question.vector is not None else []
+        return [words.top(bm25, among, count), *near]
+
+    seeds = [*offered(allowed, depth), values.top(named + bm25, allowed, depth // 2)]
+    for interval in intervals[:3]:
+        at_the_time = allowed & windows.find_window(view, interval, _DAYS_BEFORE, _DAYS_AFTER)
+        seeds += [*offered(at_the_time, depth // 2), np.flatnonzero(at_the_time)[: depth // 2]]
+    docs = with_neighbours(view, np.concatenate(seeds), allowed)
+    if not len(docs):
+        return Candidates(view, docs, {}, {}, 0)
+
+    meaning: Scores = np.zeros(len(docs))
+    if index and question.vector is not None:
+        closest, whole = index.cosines(txn, question.vector, docs)
+        meaning = _CLOSEST_CHUNK_SHARE * closest + (1 - _CLOSEST_CHUNK_SHARE) * whole
+        # A record whose vectors are still on their way is taken to mean what its words say.
+        if not (has := index.has(docs)).all():
+            meaning = np.where(has, meaning, share_of_best(bm25[docs]) * max(0.5, meaning.max()))
+    top = max(float(bm25[docs].max()), 1e-9)
+    own = {"words": bm25[docs] / top, "meaning": meaning}
+    relevance = np.maximum(own["words"], share_of_best(meaning - _floor(meaning, depth)).clip(0))
+    is_code = np.array([term in question.identifiers for term in words.terms], bool)
+    signals = own | {
+        "rare_words": words.summed(1 / words.holders[words.term])[docs] / max(1, len(words.terms)),
+        "identifier": words.summed(is_code[words.term] / np.sqrt(words.holders[words.term]))[docs].clip(0, 1),
+        **thread_signals(words, docs, bm25 / top, meaning, _floor(meaning, depth)),
+        "property": np.where(view.bare[docs], _names_a_value(words, values, docs), named[docs].clip(0, 1)),
+        "date": _closeness(view, docs, intervals),
+        "when": view.dated[docs] * float(question.asks_when),
+        "personal": view.personal[docs] / 255 * relevance,
+        "opening": (view.before[docs] < 0) * relevance,
+        "substance": np.log1p(np.minimum(view.length[docs], _SUBSTANTIAL_TERMS)) / np.log1p(_SUBSTANTIAL_TERMS),
+    }
+    rarity = dict(zip(words.terms, words.rarity.tolist(), strict=True))
+    return Candidates(view, docs, signals, rarity, top / max(float(words.rarity.sum()), 1e-9))
 
 
-def joined_signals(pools: list[Candidates], question: Question, *, prefer_recent: bool) -> dict[str, Scores]:
-    return {name: np.concatenate([pool.signals[name] for pool in pools]) for name in pools[0].signals}
+def _floor(meaning: Scores, depth: int) -> float:
+    """The cosine of an unrelated record, as far as the pool shows it."""
+    return float(meaning[best(meaning, depth)].min())
+
+
+def _names_a_value(words: Matches, values: Matches, docs: Docs) -> Scores:
+    return words.summed((values.holders > 0)[words.term] * 1.0)[docs].clip(0, 1)
+
+
+def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) -> Scores:
+    closeness: Scores = np.zeros(len(docs))
+    for interval in intervals:
+        said = view.said(docs)
+        after, before = (said - interval.end).clip(0) / times.DAY, (interval.start - said).clip(0) / times.DAY
+        near = (np.exp(-after / _DAYS_AFTER - before / _DAYS_BEFORE) + np.exp(-(after + before) / _DAYS_AROUND)) / 2
+        spans = view.spans[windows.mentioned_in(view, interval)]
+        # "In 2023" says less about a day in it than that day's date does.
+        fit = np.sqrt(np.minimum(1, 7 * (interval.end - interval.start) / (spans["end"] - spans["start"])))
+        mentioned = np.zeros(view.size)
+        np.maximum.at(mentioned, spans["doc"], fit)
+        closeness = np.maximum(closeness, np.maximum(near, mentioned[docs]))
+    return closeness
+
+
+def joined_signals(pools: list[Candidates]) -> dict[str, Scores]:
+    """Several lanes' signals on one scale: the best of a lane that hardly matches must not count as a best."""
+    if len(pools) == 1:
+        return pools[0].signals
+    strongest = max(pool.strength for pool in pools)
+    return {
+        name: np.concatenate(
+            [pool.signals[name] * (pool.strength / strongest if name in _RELATIVE_TO_LANE else 1) for pool in pools]
+        )
+        for name in pools[0].signals
+    }
+
+
+def recency(pools: list[Candidates], scores: Scores) -> Scores:
+    """How late each record comes among those that score near the best, whether they lie seconds or years apart."""
+    _, moment = np.unique(np.concatenate([pool.view.said(pool.docs) for pool in pools]), return_inverse=True)
+    contention = np.exp((scores - scores.max()) / 3)
+    at_each = np.bincount(moment, contention)
+    lateness: Scores = ((np.cumsum(at_each) - at_each / 2) / at_each.sum())[moment]
+    return lateness

@@ -18,7 +18,7 @@ from millpond_services.query.excerpts import excerpt
 from millpond_services.query.keywords import Matches
 from millpond_services.query.listing import Members, Stop, list_page
 from millpond_services.query.question import Question, add_dates, add_lemmas, add_vector, plain_question
-from millpond_services.query.related import kinship
+from millpond_services.query.related import Origin, kinship
 from millpond_services.query.sets import require_match
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
@@ -80,9 +80,8 @@ async def intersect(call: Call, request: Timeline) -> Page:
 
 async def traverse(call: Call, request: TimelineTraverse) -> Page:
     reading = await _Reading(call, request).read_query(call)
-    with call.read() as txn:
-        place, origin = call.record(txn, request.sr_id)
-    return _page(call, request, reading, lambda txn, view, _: kinship(txn, view, place, origin) > 0, origin.lane)
+    origin = Origin.of(call, request.sr_id)
+    return _page(call, request, reading, lambda txn, view, _: kinship(txn, view, origin) > 0, origin.record.lane)
 
 
 async def find(call: Call, request: TimelineFind) -> Page:

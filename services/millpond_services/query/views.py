@@ -23,6 +23,8 @@ class LaneView:
 
     length: NDArray[np.uint32]
     asks: Mask
+    personal: NDArray[np.uint8]
+    bare: Mask
     thread: NDArray[np.uint32]
     source: NDArray[np.uint64]
     ingested: NDArray[np.int64]
@@ -42,6 +44,7 @@ class LaneView:
         self.spans: NDArray[Any] = np.zeros(0, SPAN)
         self.live_count = 0
         self.total_length = 0
+        self.thread_lengths: NDArray[np.int64] = np.zeros(1, np.int64)
         self.outdated: dict[str, set[int]] = defaultdict(set)
         kinds = {name: ROW[name] for name in ROW.names or () if name != "doc"}
         kinds |= {"before": np.dtype(np.intp), "after": np.dtype(np.intp), "dated": np.dtype(bool)}
@@ -53,10 +56,9 @@ class LaneView:
     def place(self, doc: int) -> bytes:
         return lanes.place_of(self.number, doc)
 
-    @property
-    def said(self) -> NDArray[np.int64]:
+    def said(self, docs: Docs | slice = slice(None)) -> NDArray[np.int64]:
         """When each record occurred or, failing that, arrived."""
-        return np.where(self.occurred == NO_TIME, self.ingested, self.occurred)
+        return np.where(self.occurred[docs] == NO_TIME, self.ingested[docs], self.occurred[docs])
 
     @property
     def mean_length(self) -> float:
@@ -105,13 +107,14 @@ class LaneView:
         live = docs[self.live[docs]]
         self.live_count += sign * len(live)
         self.total_length += sign * int(self.length[live].sum())
+        self.thread_lengths = grown(self.thread_lengths, int(self.thread[live].max(initial=0)) + 1)
+        np.add.at(self.thread_lengths, self.thread[live], sign * self.length[live].astype(np.int64))
 
     def _link(self, threads: NDArray[np.uint32]) -> None:
         if not len(threads):
             return
         docs = np.flatnonzero(np.isin(self.thread, threads) & self.current)
-        ingested, occurred = self.ingested[docs], self.occurred[docs]
-        docs = docs[np.lexsort((ingested, np.where(occurred == NO_TIME, ingested, occurred), self.thread[docs]))]
+        docs = docs[np.lexsort((self.ingested[docs], self.said(docs), self.thread[docs]))]
         joined = self.thread[docs[1:]] == self.thread[docs[:-1]]
         self.before[docs] = self.after[docs] = -1
         self.before[docs[1:][joined]] = docs[:-1][joined]

@@ -1,5 +1,6 @@
 """A small fixed-size row for each record, which queries load as arrays to filter and rank a whole lane at once."""
 
+import re
 import struct
 from datetime import datetime
 from functools import lru_cache
@@ -20,6 +21,8 @@ ROW = np.dtype(
         ("doc", "<u4"),
         ("length", "<u4"),
         ("asks", "?"),
+        ("personal", "u1"),
+        ("bare", "?"),
         ("thread", "<u4"),
         ("source", "<u8"),
         ("ingested", "<i8"),
@@ -28,11 +31,10 @@ ROW = np.dtype(
         ("current", "?"),
     ]
 )
-"""`length` counts terms; `asks` is set if the text ends in a question; `current` is live and not superseded.
-
-`thread` is 0 for none, and otherwise counts up in each lane.
-"""
-_ROW = struct.Struct("<II?IQqq??")
+"""`length` counts terms; `asks` is set if the text ends in a question; `personal` is how much its writer speaks of
+themselves, up to 255; `bare` means no properties; `thread` is 0 for none; `current` is live and not superseded."""
+_ROW = struct.Struct("<II?B?IQqq??")
+_FIRST_PERSON = re.compile(r"\b(?:[Ii]|[Mm]y|[Ww]e|[Oo]ur)\b")
 
 COLUMNS = Table("columns", bytes)
 THREADS = Table("threads", int)
@@ -55,9 +57,11 @@ def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, int] | No
     """`text` is the content and its number of terms, or None if it has not changed."""
     lane, doc = lanes.split_place(place)
     if text:
-        length, asks = text[1], text[0].rstrip().endswith(("?", "？", "؟"))
+        content, length = text
+        asks = content.rstrip().endswith(("?", "？", "؟"))
+        personal = min(255, len(_FIRST_PERSON.findall(content)) * 2550 // (length + 10))
     else:
-        _, length, asks, *_ = _ROW.unpack(COLUMNS.require(txn, place))
+        _, length, asks, personal, *_ = _ROW.unpack(COLUMNS.require(txn, place))
     thread = 0
     if record.thread is not None:
         key = _thread_key(lane, record.thread)
@@ -67,7 +71,17 @@ def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, int] | No
     live = not record.deleted
     current = live and record.superseded_by is None
     row = _ROW.pack(
-        doc, length, asks, thread, source_code(record.source_type), record.ingested_at, occurred, live, current
+        doc,
+        length,
+        asks,
+        personal,
+        not record.properties,
+        thread,
+        source_code(record.source_type),
+        record.ingested_at,
+        occurred,
+        live,
+        current,
     )
     COLUMNS.put(txn, place, row)
     lanes.touch(txn, COLUMNS.name, place)
