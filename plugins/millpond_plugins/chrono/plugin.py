@@ -14,4 +14,9 @@ def application(_plugin: Plugin) -> web.Application:
     async def extract(items: list[Extract], _urgency: Urgency) -> list[Extracted]:
         return await reader.read(items)
 
-    return plugin_application(Extract, extract)
+    async def close(_app: web.Application) -> None:
+        reader.close()
+
+    app = plugin_application(Extract, extract)
+    app.on_cleanup.append(close)
+    return app

@@ -1,7 +1,7 @@
 """Reads the dates in texts. The rules work on the wall clock; zones are applied here."""
 
 import string
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ from msgspec import Struct
 from py_mini_racer import MiniRacer
 
 from millpond import times
+from millpond.logs import log
 from millpond.wire.plugins import Extract, Extracted, Extraction
 from millpond_plugins.chrono.script import script
+from millpond_plugins.host import Turns
 
 _PIECE_CHARS = 2048
 """chrono-node is slower than linear in a text's length."""
@@ -46,13 +48,18 @@ class _Found(Struct, array_like=True, frozen=True, gc=False):
     """As written in the text: a name, or minutes east of UTC."""
 
 
-_ANSWER = msgspec.json.Decoder(list[list[_Found]])
+_ANSWER = msgspec.json.Decoder(list[list[_Found] | None])
 
 
 def _reference(item: Extract) -> datetime | None:
     if not item.reference_time:
         return None
     return times.read_moment(item.reference_time, times.read_zone(item.timezone), "reference_time")
+
+
+def _wall_millis(item: Extract) -> int | None:
+    reference = _reference(item)
+    return times.wall_micros(reference) // 1000 if reference else None
 
 
 def _zone(found: _Found, item: Extract) -> tzinfo:
@@ -92,36 +99,34 @@ class DateReader:
     async def read(self, items: list[Extract]) -> list[Extracted]:
         """Takes linear time, and lets other calls in as it goes. Raises `invalid` for a bad time or zone."""
         results = [Extracted([]) for _ in items]
-        for call in self._calls(items):
+        async for call in self._calls(items):
             pieces = msgspec.json.encode([piece for _, piece in call]).decode()
             answer = await self._engine.eval_cancelable(f"read({pieces})")
             for (index, _), found in zip(call, _ANSWER.decode(str(answer)), strict=True):
-                results[index].eps.extend(_extraction(each, items[index]) for each in found)
+                if found is None:
+                    log.warning("date_rule_failed")
+                results[index].eps.extend(_extraction(each, items[index]) for each in found or ())
         return results
 
-    def _calls(self, items: list[Extract]) -> Iterator[list[tuple[int, _Piece]]]:
+    async def _calls(self, items: list[Extract]) -> AsyncIterator[list[tuple[int, _Piece]]]:
         call: list[tuple[int, _Piece]] = []
         chars = 0
+        turns = Turns()
         for index, item in enumerate(items):
-            for piece in self._pieces(item):
-                call.append((index, piece))
-                chars += len(piece.text)
+            for start in range(0, len(item.text), _PIECE_CHARS):
+                end = start + _PIECE_CHARS
+                left, right = item.text[max(0, start - _MARGIN_CHARS) : start], item.text[end : end + _MARGIN_CHARS]
+                text = item.text[start:end]
+                if self._may_hold_a_date(left + text + right):
+                    call.append((index, _Piece(left, text, right, _wall_millis(item), item.question is True)))
+                    chars += len(text)
                 if chars >= _CALL_CHARS:
                     yield call
                     call, chars = [], 0
+                await turns.after(text)
         if call:
             yield call
 
-    def _pieces(self, item: Extract) -> Iterator[_Piece]:
-        text = item.text
-        for start in range(0, len(text), _PIECE_CHARS):
-            end = start + _PIECE_CHARS
-            left, right = text[max(0, start - _MARGIN_CHARS) : start], text[end : end + _MARGIN_CHARS]
-            if self._may_hold_a_date(left + text[start:end] + right):
-                reference = _reference(item)
-                wall = times.wall_micros(reference) // 1000 if reference else None
-                yield _Piece(left, text[start:end], right, wall, item.question is True)
-
     def _may_hold_a_date(self, text: str) -> bool:
         words = text.encode().translate(_TO_WORDS)
-        return b"0" in words or not self._cues.isdisjoint(words.split())
+        return b"0" in words or ".m." in text or not self._cues.isdisjoint(words.split())

@@ -11,10 +11,10 @@ function clock(from, to, grain, settled, more) {
     const start = day + from + (!settled && late && from < 12 * HOUR ? 12 * HOUR : 0);
     if (to === null) return spanFrom(start, grain);
     let end = day + to;
-    while (end <= start) end += settled && to >= 12 * HOUR ? DAY : 12 * HOUR;
+    while (end <= start) end += more.endSettled ? DAY : 12 * HOUR;
     return span(start, end);
   };
-  return recurring("clock", "day", (time, part) => on(floor(time, "day"), part), { timed: true, ...more });
+  return recurring("clock", "day", (time, part) => on(floor(time, "day"), part), { timed: true, settled, ...more });
 }
 
 keep(CLOCK, /\d(?:[:.]\d|\s*[ap]|\s*o\W?clock|\s*(?:-|–|to)\s*\d)|(?:at|from)\s*\d/i, (result, context) => {
@@ -28,10 +28,13 @@ keep(CLOCK, /\d(?:[:.]\d|\s*[ap]|\s*o\W?clock|\s*(?:-|–|to)\s*\d)|(?:at|from)\
   const settled = meridiem || start.get("hour") > 12 || /\b0\d:|:\d\d:/.test(text);
   const weak = !(meridiem || /clock/i.test(text) || (colon && introduced));
   const grain = /\d[:.]?\d\d/.test(text) ? "minute" : "hour";
-  return clock(since(start), end ? since(end) % DAY : null, grain, settled, { weak });
+  const endSettled = /m\.?$/i.test(text) || (settled && !meridiem);
+  // In "9.30-4.30pm" only the end is in the afternoon.
+  const overshoots = end && since(start) > since(end) && since(end) >= 12 * HOUR && !/[ap]\.?m.*\d/i.test(text);
+  return clock(since(start) - (overshoots ? 12 * HOUR : 0), end ? since(end) : null, grain, settled, { weak, endSettled });
 });
 
-cues("noon midday midnight clock oclock am pm half");
+cues("noon midday midnight clock oclock am pm past");
 rule(r`(?:12\s*)?(noon|midday|midnight)`, (match) => {
   const from = /night/i.test(match[1]) ? DAY : 12 * HOUR;
   return clock(from, null, "hour", true, { weak: !AT_A_TIME.test(match.before) });
@@ -56,6 +59,13 @@ rule(r`(${HOUR_WORD})(?:[ -](?=fifteen|${oneOf(TENS.slice(0, 4))})(${SPELLED}))?
   const [, hour, minutes, oclock, half] = match;
   if (!oclock && !half && !((minutes || AT_A_TIME.test(match.before)) && ENDS_A_TIME.test(match.after))) return null;
   return spokenTime(number(hour), minutes ? number(minutes) : 0, oclock, half, true);
+});
+
+// "tonight around 9", "between 3 and 8 yesterday"
+rule(r`(\d\d?)(?::([0-5]\d))?([ap])?`, ({ 1: hour, 2: minutes, 3: half, before: ahead, after: behind }) => {
+  if (!(AT_A_TIME.test(ahead) || /\bbetween \S+ and $/i.test(ahead)) || !ENDS_A_TIME.test(behind) || /^[-/.,:]\d/.test(behind)) return null;
+  const reading = spokenTime(Number(hour), Number(minutes ?? 0), false, half);
+  return reading && { ...reading, weak: true };
 });
 
 // Nobody agrees on when an evening begins, so a part of the day only settles the hour beside it.

@@ -1,14 +1,17 @@
 // Refiners that join neighbours: "Tuesday" + "last week", "3pm" + "tomorrow", "May 5" + "to" + "June 2".
 
+// A line break parts two results, unless it only wraps a sentence.
+const isBreak = (gap, next) => gap.includes("\n") && (/[-–—]|\n\s*\n/.test(gap) || !/[ .,]/.test(next));
+
 // `join(left, right, gap)` gives the reading of the two together, or nothing to leave them apart.
 function joining(join) {
   return (context, results) => {
     const joined = [];
     for (let result of results) {
-      while (joined.length && result.index - endOf(joined.at(-1)) <= 16) {
+      while (joined.length && result.index - endOf(joined.at(-1)) <= 24) {
         const left = joined.at(-1);
         const gap = context.text.slice(endOf(left), result.index);
-        const reading = !gap.includes("\n") && join(left.reading, result.reading, gap, context, left, result);
+        const reading = !isBreak(gap, after(context, endOf(result), 1)) && join(left.reading, result.reading, gap, context, left, result);
         if (!reading) break;
         result = stretch(context, joined.pop(), left.index, endOf(result), reading);
       }
@@ -19,33 +22,38 @@ function joining(join) {
 }
 
 const middle = (found) => floor((found.start + found.end) / 2, "day");
-const inside = (inner, outer) => derived(outer, inner.kind === "month" || inner.kind === "season" || inner.kind === "part of year" ? inner.kind : "date", (found) => inner.at(middle(found)));
+const inside = (inner, outer) => ({
+  ...derived(outer, isDay(inner) ? "date" : inner.kind, (found) => inner.at(middle(found))),
+  part: inner.part,
+});
 const isDay = (reading) => reading.kind === "date" || reading.kind === "weekday" || reading.kind === "day of month";
 const OF = whole(r`,?|of|in|[-/]`);
 const BESIDE = whole(r`[,(]?|on|,?\s*the`);
 
 function joinDates(left, right, gap) {
-  if (left.cycle === "year" && right.kind === "year" && OF.test(gap) && (right.modern || !right.weak || left.kind === "date")) return inside(left, right);
+  if (left.cycle === "year" && right.kind === "year" && OF.test(gap) && (right.modern || right.relative || !right.weak || left.kind === "date")) return inside(left, right);
   if (left.kind === "year" && /^(?:month|part of year)$/.test(right.kind) && right.cycle && /^(?:[ -]|['’]s )$/.test(gap)) {
     return right.kind === "month" && right.weak && left.weak ? null : inside(right, left);
   }
   if (left.kind === "day of month" && right.kind === "month" && /^\s+of\s+$/i.test(gap)) return inside(left, right);
-  if (left.kind === "month" && right.kind === "day of month" && gap === " ") return inside(right, left);
+  if (left.kind === "month" && right.kind === "day of month" && gap === " " && !left.weak) return inside(right, left);
   if (left.kind === "weekday" && left.cycle && right.kind === "week" && OF.test(gap)) return inside(left, right);
   if (left.kind === "week" && right.kind === "weekday" && right.cycle && BESIDE.test(gap)) return inside(right, left);
   if (left.kind === "weekday" && BESIDE.test(gap)) {
-    if (right.kind === "date" && (right.cycle || !right.relative)) return { ...right, weak: false };
+    if (right.kind === "date" && (right.cycle || !right.relative)) return { ...right, weak: false, weekday: left.weekday };
     // "Friday the 13th" is in a month where that is so.
     if (right.kind === "day of month") return derived(right, "date", (day) => (weekdayOf(day.start) === left.weekday ? day : null));
   }
   return null;
 }
 
-const AT = whole(r`[,@-]?\s*(?:at|on|around|about|from|between|by|of)?`);
+const AT = whole(r`[,@-]?\s*(?:at|on|around|about|from|between|by|of|before|after|until)?`);
+
+const joinParts = (left, right, gap) => isDay(left) && right.kind === "part" && gap === " " && withPart(left, right.part);
 
 function joinTimes(left, right, gap) {
   if (!AT.test(gap)) return null;
-  if (right.kind === "part" && (isDay(left) || left.kind === "clock")) return withPart(left, right.part);
+  if (right.kind === "part" && left.kind === "clock") return withPart(left, right.part);
   if (left.kind === "part" && right.kind === "clock") return withPart(right, left.part);
   if (left.kind === "part" && isDay(right) && /of|on/i.test(gap)) return withPart(right, left.part);
   // As `date` and ctime write it: "Oct 26 15:50:06 2016".
@@ -72,28 +80,38 @@ function rangeOf(first, last) {
       ? derived(first, "range", (from) => between(from, last.cycle ? choose(last, from.start, 1) : last.at()))
       : derived(last, "range", (to) => between(choose(first, to.start, -1), to));
   const needsNow = (reading) => reading.relative && !reading.cycle;
-  return { ...range, relative: range.relative || needsNow(first) || needsNow(last), timed, zone: last.zone ?? first.zone };
+  return { ...range, relative: range.relative || needsNow(first) || needsNow(last), timed, joined: true, zone: last.zone ?? first.zone };
 }
 
-const UP_TO = whole(r`(?:[-–—~]|to|through|thru|until|till|til)(?:\s+the(?:\s+end\s+of)?)?`);
+const EDGE = r`(?:\s+the)?(?:\s+(?:end|middle|start|beginning)\s+of)?`;
+const UP_TO = whole(r`(?:[-–—~]|to|through|thru|until|till|til)${EDGE}`);
+const AND = whole(r`and${EDGE}`);
+const BETWEEN = preceding(r`between${EDGE}`);
 const COMPARES = /\b(?:moved?|moving|pushed|changed?|postponed|rescheduled|shifted|switch(?:ed)?)\b/i;
 
 function joinRange(left, right, gap, context, result) {
-  if (!left.at || !right.at || left.tag || right.tag || left.from || right.from) return null;
+  if (!left.at || !right.at || left.tag || right.tag || left.from || right.from || left.joined) return null;
   const ahead = before(context, result.index);
-  if (!UP_TO.test(gap) && !(/^\s+and\s+(?:the\s+)?$/i.test(gap) && /\bbetween\s+(?:the\s+)?$/i.test(ahead))) return null;
+  if (!UP_TO.test(gap) && !(AND.test(gap) && BETWEEN.test(ahead))) return null;
   if (Boolean(left.timed) !== Boolean(right.timed) || left.elapsed || right.elapsed || COMPARES.test(ahead)) return null;
-  if (left.weak && right.weak && !(left.kind === right.kind && (left.modern ? right.modern : left.kind === "month"))) return null;
-  if (left.weak !== right.weak && (left.kind === "year") !== (right.kind === "year") && (left.weak ? left : right).kind === "year" && !(left.modern || right.modern)) return null;
+  const alike = left.kind === right.kind;
+  if (left.weak && right.weak && !(alike && (left.modern ? right.modern : /month|clock/.test(left.kind)))) return null;
+  if (!alike && [left, right].some((side) => side.weak && side.kind === "year" && !side.modern)) return null;
   const range = rangeOf(left, right);
   if (!range.cycle && !range.at()) return null;
   // Two times of day still need their day.
-  return left.kind === "clock" && right.kind === "clock" ? { ...range, kind: "clock" } : range;
+  if (!alike || left.kind !== "clock") return { ...range, weak: alike && left.kind === "day of month" && left.weak && right.weak };
+  const at = (time, part) => {
+    const [from, to] = [left.at(time, part).start, right.at(time, part).start];
+    const step = right.settled ? DAY : 12 * HOUR;
+    return span(from, to > from ? to : to + step * (Math.floor((from - to) / step) + 1));
+  };
+  return { ...range, kind: "clock", at, weak: left.weak && right.weak };
 }
 
 // "two days before Christmas", "the week after 5 May"
 function joinOffset(left, right, gap) {
-  const word = left.parts && right.at && !right.tag && !right.weak && /^\s+(before|after|from|starting(?:\s+(?:on|from))?)\s+$/i.exec(gap);
+  const word = left.parts && right.at && !right.tag && !right.weak && /^,?\s+(before|after|from|starting(?:\s+(?:on|from))?)\s+$/i.exec(gap);
   if (!word || isClockUnit(left.parts[0][1]) || right.timed) return null;
   const side = /before/i.test(word[1]) ? -1 : 1;
   const unit = left.parts[0][1];

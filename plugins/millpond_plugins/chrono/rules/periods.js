@@ -3,7 +3,7 @@
 const yearSpan = (year) => spanFrom(dateAt(year, 0), "year");
 const fullYear = (digits) => (digits.length > 2 ? Number(digits) : Number(digits) + (digits < "50" ? 2000 : 1900));
 
-const SURELY_A_YEAR = preceding(any(r`in since during until till throughout year fiscal circa early late mid class\s+of (?:end|start|beginning|middle|as)\s+of`));
+const SURELY_A_YEAR = preceding(any(r`in since during until till throughout year fiscal circa due early late mid class\s+of (?:end|start|beginning|middle|as)\s+of`));
 const PERHAPS_A_YEAR = preceding(any("of from by for before after through between to around than with versus vs\\.? and"));
 const DESCRIBING = preceding(any(r`the an? his her its their our my your that \w+['’]s`));
 const A_QUANTITY = following(
@@ -17,8 +17,13 @@ rule(r`(?:1\d|2[01])\d\d`, (match) => {
   if (A_QUANTITY.test(match.after) || /^[.,:]\d/.test(match.after)) return null;
   const year = Number(match[0]);
   const modern = year >= 1800 && year < 2100;
+  // Counts are mostly round; "1987 sales" is a year and "2000 toys" is not.
+  const counts = year % 50 === 0 && (A_PLURAL.test(match.after) || /\b(?!19\d\d|20\d\d)\d{3,} (?:to|and) $/.test(match.before));
+  const inProse = year > 1950 && year < 2040 && year !== 2000 && /(?:^|\b[a-z]+,? |[.,] )$/.test(match.before) && /^ [a-z]/.test(match.after);
   const likely =
-    (PERHAPS_A_YEAR.test(match.before) && !A_PLURAL.test(match.after)) ||
+    (PERHAPS_A_YEAR.test(match.before) && !counts) ||
+    (inProse && !A_PLURAL.test(match.after)) ||
+    /\b(?:19|20)\d\d(?:,|,? or|,? but not) $/.test(match.before) ||
     (DESCRIBING.test(match.before) && /^ [a-z]/i.test(match.after)) ||
     (/\w \($/.test(match.before) && match.after[0] === ")") ||
     /^ (?:was|will be|has been|is going)\b/.test(match.after) ||
@@ -26,6 +31,8 @@ rule(r`(?:1\d|2[01])\d\d`, (match) => {
   const sure = SURELY_A_YEAR.test(match.before) && (modern || !A_PLURAL.test(match.after));
   return fixed("year", yearSpan(year), { weak: !(sure || (modern && likely)), modern });
 });
+
+rule(r`(0?[1-9]|1[0-2])-((?:19|20)\d\d)`, (match) => fixed("month", spanFrom(dateAt(Number(match[2]), match[1] - 1), "month")));
 
 rule(r`['’](\d\d)|[fc]y ?['’]?(\d\d|20\d\d)`, (match) =>
   fixed("year", yearSpan(fullYear(match[1] ?? match[2])), { weak: Boolean(match[1]) && !SURELY_A_YEAR.test(match.before) }),
@@ -42,7 +49,7 @@ rule(r`((?:19|20)\d\d)[-–/](\d\d)(?![-/.]\d)`, (match) => {
 cues("nineteen thousand");
 rule(r`nineteen[ -](${SPELLED})|two thousand(?: and)? (${SPELLED})`, (match) => {
   const year = match[1] ? 1900 + number(match[1]) : 2000 + number(match[2]);
-  return !A_QUANTITY.test(match.after) && fixed("year", yearSpan(year), { weak: !SURELY_A_YEAR.test(match.before) });
+  return !A_QUANTITY.test(match.after) && fixed("year", yearSpan(year), { weak: !SURELY_A_YEAR.test(match.before), modern: year > 1909 });
 });
 
 const DECADES = TENS.map((word) => `${word.slice(0, -1)}ies`);
@@ -50,7 +57,7 @@ const IN_A_DECADE = /\bthe\s+(?:(?:early|mid|late)[ -])?$/i;
 const decade = (year) => fixed("decade", spanFrom(dateAt(year, 0), "decade"));
 
 cues(DECADES.join(" "));
-rule(r`((?:1\d|20)\d0)['’]?s|(['’])?(\d0)['’]?s|(${oneOf(DECADES)})`, (match) => {
+rule(r`((?:1\d|20)\d0)['’ ]?s|(['’])?(\d0)['’]?s|(${oneOf(DECADES)})`, (match) => {
   if (match[1]) return !/^ of\b/.test(match.after) && decade(Number(match[1]));
   // "in her 30s" is an age, and "highs in the 70s" the weather.
   if (!match[2] && (!IN_A_DECADE.test(match.before) || /\b(?:highs?|lows?|temp\w*)\b/i.test(match.before))) return null;

@@ -12,11 +12,28 @@ function byTense(context, result) {
     const contradicted = side && !context.option.question && side !== Math.sign(here.start - now);
     if (!contradicted && (side || reading.cycle !== "week")) return here;
   }
-  // With no tense, a weekday is the coming one, and any other date the nearest.
-  return choose(reading, now, side || (reading.cycle === "week" ? 1 : 0));
+  if (reading.cycle === "year" && reading.weekday !== undefined) {
+    const fitting = [-1, 1].map((way) => choose(reading, now, way)).find((day) => day && weekdayOf(day.start) === reading.weekday);
+    if (fitting) return fitting;
+  }
+  if (side) return choose(reading, now, side);
+  // With no tense, a weekday is the coming one outside a report, and any other date the nearest.
+  if (reading.cycle !== "week") return choose(reading, now, 0);
+  return choose(reading, now, !reading.current && isReport(context, result.index) ? -1 : 1);
 }
 
 const sameSentence = (context, left, right) => right.index - endOf(left) < 80 && !SENTENCE_END.test(context.text.slice(endOf(left), right.index));
+
+const LONG_AGO = dateAt(1000, 0);
+
+// A record that says "before May" mentions May, but a question that says so asks about other days.
+function opened(context, { index, span: found }) {
+  const word = /\b(since|after|before)\s+$/i.exec(before(context, index))?.[1].toLowerCase();
+  if (!word) return found;
+  if (word === "before") return span(LONG_AGO, found.start);
+  const tomorrow = floor(nowOf(context), "day") + DAY;
+  return span(word === "since" ? found.start : found.end, found.end < tomorrow ? tomorrow : shift(found.end, 1, "year"));
+}
 
 function place(context, results) {
   const kept = results.filter((result) => !result.reading.weak && !isInCode(context, result));
@@ -40,9 +57,7 @@ function place(context, results) {
     } else if (reading.from && result.span?.start > nowOf(context) && tense(context, result.index, endOf(result)) < 0) {
       result.span = null;
     }
-    if (context.option.question && result.span && !reading.timed && /\bsince\s+$/i.test(before(context, result.index))) {
-      result.span = span(result.span.start, Math.max(result.span.end, floor(nowOf(context), "day") + DAY));
-    }
+    if (context.option.question && result.span && !reading.timed) result.span = opened(context, result);
   });
   return kept;
 }

@@ -6,6 +6,7 @@ const REFINERS = [
   readZones,
   removeOverlaps,
   readPointers,
+  joining(joinParts),
   joining(joinDates),
   readPortions,
   joining(joinOffset),
@@ -30,12 +31,15 @@ function answer({ text, reading, span: found }, anchored) {
   return ["date", value, found.grain, found.start, found.end, Boolean(reading.timed), Boolean(reading.elapsed), reading.zone ?? null];
 }
 
-// Each piece is the text to read between its two margins, which only give context.
-function read(pieces) {
-  const answers = pieces.map(([left, text, right, now, question]) =>
-    READER.parse(left + text + right, new Date(now ?? NO_REFERENCE), { question })
+// The margins only give context. Null if a rule fails, which must not cost the other pieces their dates.
+function readPiece([left, text, right, now, question]) {
+  try {
+    return READER.parse(left + text + right, new Date(now ?? NO_REFERENCE), { question })
       .filter(({ index }) => index >= left.length && index < left.length + text.length)
-      .map((result) => answer(result, now !== null)),
-  );
-  return JSON.stringify(answers);
+      .map((result) => answer(result, now !== null));
+  } catch {
+    return null;
+  }
 }
+
+const read = (pieces) => JSON.stringify(pieces.map(readPiece));

@@ -22,6 +22,11 @@ const OWNED = preceding(any("my his her our their your its"));
 function rolling(context, side, count, unit) {
   const now = nowOf(context);
   const timed = isClockUnit(unit);
+  if (unit === "quarter") {
+    const edge = side < 0 ? floor(now, unit) : spanAround(now, unit).end;
+    const other = shift(edge, side * count, unit);
+    return relative("range", span(Math.min(edge, other), Math.max(edge, other)));
+  }
   const here = spanAround(now, timed ? "minute" : "day");
   const far = floor(shift(now, side * count, unit), here.grain);
   const found = side < 0 ? span(far, here.end) : span(here.start, timed ? far : far + DAY);
@@ -46,11 +51,18 @@ rule(r`(?:the\s+)?(${PERIOD})\s+(after\s+next|before\s+last)(?!\s+(?:${UNIT}|${a
 
 // "the year" is this one only in "the end of the year" and the like.
 const PART_OF = preceding(r`${any("end start beginning middle rest remainder")}\s+of|${any("earlier later early late")}\s+in|so\s+far\s+in`);
-rule(r`the\s+(week|month|quarter|year|weekend)(?!\s+(?:of|before|after|end))|(year)[ -]?end`, (match, context) => {
-  const unit = unitOf(match[1] ?? match[2]);
+rule(r`the\s+(week|month|quarter|year|weekend)(?!\s+(?:of|before|after|end))|(year|month)[ -]end|end\s+of\s+(?:the\s+(?=day))?(day|week|month|quarter|year)(?!\s+\d)`, (match, context) => {
+  const unit = unitOf(match[1] ?? match[2] ?? match[3]);
+  if (/^end of the day/i.test(match[0]) && /\bat the $/i.test(match.before)) return null;
   if (unit === "weekend") return recurring(unit, "week", (time) => spanAround(time, unit));
-  return unitAway(context, 0, unit, { weak: !match[2] && !PART_OF.test(match.before) });
+  return unitAway(context, 0, unit, { weak: Boolean(match[1]) && !PART_OF.test(match.before) });
 });
+
+rule(r`year-(?:ago|earlier)`, (_match, context) => unitAway(context, -1, "year"));
+rule(r`latest\s+quarter`, (_match, context) => unitAway(context, -1, "quarter"));
+
+// Only the edge of a range: "between now and Friday".
+rule("now", (match, context) => /(?:between|from|and|to|until|till) $/i.test(match.before) && unitAway(context, 0, "day", { kind: "now", weak: true }));
 
 rule(r`(year|quarter|month)[ -]to[ -]date|ytd`, (match, context) => {
   const now = nowOf(context);
@@ -66,7 +78,7 @@ rule(r`the\s+other\s+(?:day|night)`, (_match, context) => {
 const VAGUE = { couple: [2, 3], few: [2, 5], several: [3, 7], some: [2, 7] };
 const COUNT = r`(?:\d{1,4}(?:\.\d+)?|${SPELLED}|(?:a\s+)?(?:couple(?:\s+of)?|few)|several|some|half\s+an?|an?)`;
 const AND_A_HALF = r`(?:\s+and\s+a\s+half)?`;
-const AMOUNT = r`(${COUNT}${AND_A_HALF})[\s-]*(?:(?:more|business|working|full)\s+)?(${UNIT})(?![a-z])(${AND_A_HALF})`;
+const AMOUNT = r`(${COUNT}${AND_A_HALF})(?:[\s-]+|(?<=\d))(?:(?:more|business|working|full)\s+)?(${UNIT})(?![a-z])(${AND_A_HALF})`;
 const AMOUNTS = new RegExp(r`(?<!\w)${AMOUNT}`, "gi");
 const BARE_AMOUNT = AMOUNT.replace(/\((?!\?)/g, "(?:");
 
@@ -113,6 +125,7 @@ rule(
     if (/later|earlier/i.test(trail ?? "")) return counted(parts, /later/i.test(trail) ? 1 : -1, context);
     if (trail) return /ago|back/i.test(trail) ? away(context, parts, -1) : away(context, parts, 1, toTheDay);
     if (!lead) return /^an?\b/i.test(match[2]) && A_RATE.test(match.before) ? null : { ...tag("duration"), parts };
+    if (/^last$/i.test(lead) && /\b(?:will|to|can|could|may|might|should|would|only|they|it)\s+$/i.test(match.before)) return tag("duration");
     if (!/in$/i.test(lead)) {
       return /^ of\b/.test(match.after) || OWNED.test(match.before) ? null : rolling(context, direction(lead), parts[0][2], parts[0][1]);
     }
@@ -122,6 +135,10 @@ rule(
   },
 );
 
+rule(r`(\d{1,3}|${SPELLED})\s+(past|previous|last|next|coming|upcoming)\s+(${UNIT})`, (match, context) =>
+  /\bthe $/i.test(match.before) && /s$/i.test(match[3]) && rolling(context, direction(match[2]), number(match[1]), unitOf(match[3])),
+);
+
 rule(r`(?:the\s+)?(day|week|weekend|month|year|night)(?=\s+(?:before|after)\b)`, (match) => ({
   ...tag("duration"),
   parts: [[1, unitOf(match[1])]],
@@ -129,10 +146,15 @@ rule(r`(?:the\s+)?(day|week|weekend|month|year|night)(?=\s+(?:before|after)\b)`,
   weak: true,
 }));
 
-rule(r`the\s+(next|following|previous)\s+(?:day|morning)|(?:that|the\s+same)\s+(day|week|month|year)`, (match, context) => {
+rule(r`the\s+(next|following|previous)\s+(?:day|morning)|(?:that|the\s+same)\s+(day|weekend|week|month|year)`, (match, context) => {
   if (match[1]) return counted([[1, "day"]], direction(match[1]), context);
   return { ...counted([[0, unitOf(match[2])]], 1, context), at: () => null };
 });
 
-cues(WEEKDAY_NAMES.map((name) => `${name}s`).join(" "));
-rule(r`(?:every|each)\s+(?:other\s+|${COUNT}\s+)?${UNIT}|${oneOf(WEEKDAY_NAMES)}s`, () => ({ ...tag("recurrence"), kind: "date" }));
+const EVERY = r`(?:every|each)\s+(?:other\s+|${COUNT}\s+)?(?:${UNIT}|${DAY_PART})`;
+cues(`${WEEKDAY_NAMES.join("s ")}s everyday daily`);
+rule(r`${EVERY}|${oneOf(WEEKDAY_NAMES)}(?:s|\s+${DAY_PART}s)|everyday|daily`, (match) => ({
+  ...tag("recurrence"),
+  kind: "date",
+  weak: /^(?:everyday|daily)$/i.test(match[0]),
+}));

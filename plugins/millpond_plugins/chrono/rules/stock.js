@@ -1,7 +1,7 @@
 // The parts of chrono-node that are kept: written dates, clock times, zones. Each result gains a reading.
 
 // The bundle is minified, so they are known by their places in the pinned version's lists.
-const [ISO, YEAR_FIRST, SLASHED, , DAY_MONTH, MONTH_DAY, , MONTH_SLASH_YEAR, CLOCK] = chrono.casual.parsers;
+const [YEAR_FIRST, ISO, SLASHED, , DAY_MONTH, MONTH_DAY, , MONTH_SLASH_YEAR, CLOCK] = chrono.casual.parsers;
 const { 5: ZONE_OFFSET, 8: ZONE_NAME } = chrono.casual.refiners;
 
 // `read(result, context)` gives the reading, or nothing to drop the result. `needs` is a cheap test of the whole text.
@@ -44,6 +44,9 @@ keep(YEAR_FIRST, /\d{4}[-./ ]\w+[-./ ]\d/, ({ start, text }) => {
 const ON_A_DAY = preceding(any("on by until till due since before after from between dated starting for next this"));
 const A_SHARE = following(any("of cups? tsp tbsp inch(?:es)? miles? hours? off the an? stars? price"));
 keep(SLASHED, /\d[-./]\d/, ({ start, text, index }, context) => {
+  // Those who write dots put the day first.
+  const dotted = /^(\d+)\.(0?\d|1[0-2])\.\d{4}$/.exec(text);
+  if (dotted) start.assign("day", Number(dotted[1])).assign("month", Number(dotted[2]));
   if (/[-./]\d{4}$/.test(text)) return isYear(start) && writtenDay(start);
   // 1.2.10 is a version, 3-1-12 a record, and 3/4 most often a fraction.
   if (!text.includes("/") || text === "24/7") return null;

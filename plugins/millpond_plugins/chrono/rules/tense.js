@@ -4,17 +4,19 @@ const PAST_WORDS = new Set(
   list(`was were had did been wasn't weren't didn't hadn't said told went came saw met took made got gave found left began
     became bought brought caught chose drove ate fell felt flew forgot grew heard held kept knew led lost paid ran rose sang
     sank sat sent shot slept sold spent spoke stood struck swam taught thought threw won wore woke wrote broke built drew
-    fought fled hung shook stole swept withdrew born taken seen gone done given written shown begun ago since`),
+    couldn't fought fled hung shook stole swept withdrew born taken seen gone done given written shown begun ago since`),
 );
 const FUTURE_WORDS = new Set(
-  list(`will won't shall gonna wanna let's lets please upcoming due scheduled slated expected expects expect plan plans
-    planning planned postponed rescheduled deadline remind schedule book tomorrow can could would should must need needs
-    want wants hope hopes hoping intends aims expires starts begins opens ends forecast can't`),
+  list(`will won't shall gonna wanna let's lets please upcoming due scheduled slated expected expects expect
+    postponed rescheduled deadline remind schedule book tomorrow can could would should must
+    expires starts begins opens ends forecast can't`),
 );
 const PRESENT_WORDS = new Set(list("is are am be i'm we're they're you're it's he's she's that's isn't aren't"));
-const NOT_PAST = /^(?:\w*eed|bed|red|wed|shed|hundred|united|sacred|naked|excited|interested|\w{1,2}ed)$/;
-const LOOKS_AHEAD = /^(?:going|set|agreed|promised|about|likely|have|has|got|moved|pushed|supposed|decided)$/;
-const SENTENCE_END = /(?<!\b(?:[A-Z][a-z]{0,3}|[a-z]))\.["”']?\s|[!?;]\s|\n\s*\n/;
+const NOT_PAST = /^(?:\w*eed|shed|hundred|united|sacred|naked|excited|interested|\w?ed)$/;
+const LOOKS_AHEAD = /^(?:going|set|agreed|promised|about|likely|have|has|got|moved|pushed|supposed|decided|plan\w*|wants?|needs?|hop\w+|intends?|aims?|is|are)$/;
+const ARRANGED = /^(?:set|plan\w*|booked|excited|ready)$/;
+const SENTENCE_END = /(?<!\b(?:[A-Za-z]|Mrs?|Ms|Dr|St|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sept?|Oct|Nov|Dec))\.["”']?\s|[!?;]\s|\n\s*\n/;
+const REPORTED = /\b(?:said|told|reported|according to)\b/;
 const REACH = 200;
 
 // One value for each word that shows a tense, in order.
@@ -24,10 +26,12 @@ function verbs(text) {
   let auxiliary = -9;
   words.forEach((written, index) => {
     const word = written.toLowerCase();
-    if (word === "to" && LOOKS_AHEAD.test(words[index - 1] ?? "")) found.push(1);
+    const previous = words[index - 1]?.toLowerCase() ?? "";
+    if ((word === "to" && LOOKS_AHEAD.test(previous)) || (word === "for" && ARRANGED.test(previous))) found.push(1);
+    else if (word === "not" && previous === "could") found.push(-1);
     else if (FUTURE_WORDS.has(word) || word.endsWith("'ll")) {
-      // "than expected" and "the plan" look back as often as not.
-      if (!/^(?:than|as|the|a|did|we)$/i.test(words[index - 1] ?? "") || /^(?:will|can|need|should|deadline)$/.test(word)) found.push(1);
+      // "than expected" and "a book" say nothing of the future.
+      if (!/^(?:than|as|the|a|my|this|her|his)$/.test(previous) || /^(?:deadline|upcoming)$/.test(word) || (word === "will" && previous === "this")) found.push(1);
     } else if (PRESENT_WORDS.has(word)) {
       auxiliary = index;
       if (word !== "be" && found.at(-1) !== 1) found.push(0);
@@ -52,6 +56,8 @@ function tense(context, start, end) {
   // A dateline, as in "PARIS, May 5 (Agency) -", stands outside its sentence.
   if (/^\s*(?:\([\w ]+\)\s*)?(?:--?|[–—_])\s/.test(behind) && /[A-Z]{3},\s*$|[A-Z][a-z]+\.?,\s*$/.test(ahead)) return 0;
   const near = verbs(ahead).at(-1);
-  if (near === 0 && /^['’]s\b/.test(behind)) return -1;
-  return near ?? verbs(behind)[0] ?? (sentences.length > 1 && /^['’]s\b/.test(behind) ? -1 : 0);
+  return near ?? verbs(behind)[0] ?? 0;
 }
+
+// Reports are mostly about what has happened, whatever the tense of one sentence.
+const isReport = (context, index) => REPORTED.test(context.text.slice(Math.max(0, index - REACH), index + REACH));
