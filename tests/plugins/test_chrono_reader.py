@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -13,8 +14,8 @@ from structlog.testing import capture_logs
 
 from millpond.wire.plugins import Extract
 from millpond_plugins.chrono.reader import DateReader
-from tests.plugins.test_chrono_rules import NOW, reader  # noqa: F401
 
+NOW = "2026-10-07T14:30:00-07:00"
 WORDS = """
 last next this every the of in on at to and between from since before after ago later week weekend day days month years
 hours quarter half first 31st May march Feb Friday sat summer Easter noon night morning tomorrow now 0 1 5 12 29 30 0000
@@ -24,12 +25,17 @@ TEXTS = st.lists(st.sampled_from(WORDS.split()), max_size=12).map(" ".join)
 REFERENCES = st.sampled_from([None, NOW, "0002-01-01T00:00:00+14:00", "9998-12-31T23:59:00-12:00"])
 
 
-@settings(max_examples=60)
-@given(st.lists(st.tuples(TEXTS, REFERENCES, st.booleans()), min_size=10, max_size=20))
-def test_any_mix_of_date_words_gives_well_formed_spans(reader, cases):  # noqa: F811
+async def read_afresh(items):
+    with closing(DateReader()) as reader:
+        return await reader.read(items)
+
+
+@settings(max_examples=30)
+@given(st.lists(st.tuples(TEXTS, REFERENCES, st.booleans()), min_size=20, max_size=30))
+def test_any_mix_of_date_words_gives_well_formed_spans(cases):
     items = [Extract(text, now, "America/Los_Angeles", question) for text, now, question in cases]
     with capture_logs() as logged:
-        results = asyncio.run(reader.read(items))
+        results = asyncio.run(read_afresh(items))
     assert logged == []
     for item, result in zip(items, results, strict=True):
         for each in result.eps:
@@ -37,10 +43,10 @@ def test_any_mix_of_date_words_gives_well_formed_spans(reader, cases):  # noqa: 
             assert each.start is None or datetime.fromisoformat(each.start) < datetime.fromisoformat(each.end)
 
 
-async def test_a_date_is_read_once_wherever_a_long_text_is_cut(reader):  # noqa: F811
+async def test_a_date_is_read_once_wherever_a_long_text_is_cut():
     sentence = " We met on Nov. 3 at 5pm. "
     texts = ["😀" * length + sentence + "x" * 3000 for length in range(2015, 2055)]
-    results = await reader.read([Extract(text, NOW) for text in texts])
+    results = await read_afresh([Extract(text, NOW) for text in texts])
     assert {tuple(each.start for each in result.eps) for result in results} == {("2025-11-03T17:00:00+00:00",)}
 
 
@@ -75,11 +81,13 @@ asyncio.run(main())
 
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Pacific/Kiritimati"])
 def test_the_host_s_zone_changes_nothing(zone):
-    done = subprocess.run([sys.executable, "-c", PROGRAM], env={**os.environ, "TZ": zone}, capture_output=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", PROGRAM], env={**os.environ, "TZ": zone}, capture_output=True, check=True
+    )
     assert done.stdout.decode().split() == [
         "2026-03-07",
         "2026-03-08T03:30:00-04:00",
-        "2026-03-29T02:30:00+02:00",
+        "2026-03-29T03:30:00+02:00",
         "2026-03-09T09:00:00-07:00",
         "2026-10-04",
         "2026-03-07T21:30:00-08:00",

@@ -8,8 +8,8 @@ from millpond_plugins.chrono.reader import DateReader
 NOW = "2026-10-07T14:30:00-07:00"
 
 
-@pytest.fixture(scope="module")
-def reader():
+@pytest.fixture
+async def reader():
     made = DateReader()
     yield made
     made.close()

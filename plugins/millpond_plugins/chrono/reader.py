@@ -86,7 +86,7 @@ def _extraction(found: _Found, item: Extract) -> Extraction:
 
 
 class DateReader:
-    """Its results depend on the request alone, never on the host's zone or clock."""
+    """Its results never depend on the host's zone or clock. Make it in the loop that uses it."""
 
     def __init__(self) -> None:
         self._engine = MiniRacer()

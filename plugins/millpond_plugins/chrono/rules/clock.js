@@ -73,18 +73,19 @@ rule(r`(?:(?:in|during)\s+the\s+|at\s+)?(?:(?:early|late)\s+)?(${DAY_PART})`, (m
 
 // These follow daylight saving, which only the zone database knows for the final date.
 const REGIONS = { E: "America/New_York", C: "America/Chicago", M: "America/Denver", P: "America/Los_Angeles" };
+const EUROPE = /^\s*\(?CET\b\)?/i;
 const REGION = /^\s*\(?(?:([ECMP])T\b|(Eastern|Central|Mountain|Pacific)\b(?: [Tt]ime\b)?(?! [A-Z]))\)?/;
-const ABBREVIATION = /^\s*\(?(?:[A-Z]{3,4}|utc|gmt|[ecmp][sd]t|ces?t)\b/;
+const ABBREVIATION = /^\s*\(?(?:[A-Z]{3,4}|utc|gmt|[ecmp][sd]t|cest)\b/;
 const OFFSET = /^\s*\(?(?:GMT|UTC)\s?[+-]\d|^\s*[+-]\d\d:?\d\d/i;
 
 function readZones(context, results) {
   for (const result of results) {
     if (result.reading.kind !== "clock") continue;
     const behind = after(context, endOf(result));
-    const region = REGION.exec(behind);
+    const region = REGION.exec(behind) ?? EUROPE.exec(behind);
     if (region) {
       result.text += region[0];
-      result.reading.zone = REGIONS[(region[1] ?? region[2])[0]];
+      result.reading.zone = REGIONS[(region[1] ?? region[2])?.[0]] ?? "Europe/Berlin";
     } else if (OFFSET.test(behind) || ABBREVIATION.test(behind)) {
       result.start.assign("hour", 12);
       (OFFSET.test(behind) ? ZONE_OFFSET : ZONE_NAME).refine(context, [result]);

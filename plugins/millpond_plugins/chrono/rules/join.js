@@ -98,7 +98,7 @@ function joinRange(left, right, gap, context, result) {
   if (left.weak && right.weak && !(alike && (left.modern ? right.modern : /month|clock/.test(left.kind)))) return null;
   if (!alike && [left, right].some((side) => side.weak && side.kind === "year" && !side.modern)) return null;
   const range = rangeOf(left, right);
-  if (!range.cycle && !range.at()) return null;
+  if (!range.relative && !range.at()) return null;
   // Two times of day still need their day.
   if (!alike || left.kind !== "clock") return { ...range, weak: alike && left.kind === "day of month" && left.weak && right.weak };
   const at = (time, part) => {

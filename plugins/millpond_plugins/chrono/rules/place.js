@@ -5,12 +5,12 @@ function byTense(context, result) {
   const now = nowOf(context);
   // A time that has passed today is still today's.
   const today = floor(now, "day");
-  const side = reading.side ?? tense(context, result.index, endOf(result));
+  const side = reading.side ?? tense(context, result.index, endOf(result), context.option.question && !reading.current);
   const here = reading.at(now);
   if (here && floor(here.start, "day") <= today && today < here.end) return here;
   if (reading.current && !reading.straddles && here) {
-    const contradicted = side && !context.option.question && side !== Math.sign(here.start - now);
-    if (!contradicted && (side || reading.cycle !== "week")) return here;
+    const contradicted = side && side !== Math.sign(here.start - now);
+    if (!contradicted && (side || context.option.question || reading.cycle !== "week")) return here;
   }
   if (reading.cycle === "year" && reading.weekday !== undefined) {
     const fitting = [-1, 1].map((way) => choose(reading, now, way)).find((day) => day && weekdayOf(day.start) === reading.weekday);

@@ -42,7 +42,7 @@ rule(r`(the\s+)?(${LAST}|${NEXT}|${THIS})\s+(?:(?:fiscal|calendar|financial|work
   if (rolls) return side ? rolling(context, side, 1, unit) : null;
   if (unit !== "weekend" || /next/i.test(word) || side < 0) return unitAway(context, side, unit);
   // Early in the week, "this weekend was fun" means the one just gone.
-  return recurring("weekend", "week", (time) => spanAround(time, unit), { side: side || undefined });
+  return recurring("weekend", "week", (time) => spanAround(time, unit), { side: side || undefined, current: !side });
 });
 
 rule(r`(?:the\s+)?(${PERIOD})\s+(after\s+next|before\s+last)(?!\s+(?:${UNIT}|${any(WEEKDAY_WORDS)}))`, (match, context) =>

@@ -44,12 +44,12 @@ function verbs(text) {
 }
 
 // The nearest verb before the date decides, or else the first after it.
-function tense(context, start, end) {
+function tense(context, start, end, question = context.option.question) {
   const sentences = before(context, start, REACH).split(SENTENCE_END);
   const ahead = sentences.at(-1);
   if (/\b(?:since|back\s+(?:in|on))\s+(?:the\s+)?$/i.test(ahead)) return -1;
   const behind = after(context, end, REACH).split(SENTENCE_END)[0];
-  if (context.option.question) {
+  if (question) {
     const found = verbs(ahead + behind);
     return found.includes(1) && !/\b(?:did|was|were|had)\b/i.test(ahead) ? 1 : -1;
   }
