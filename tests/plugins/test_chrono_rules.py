@@ -65,6 +65,7 @@ TENSES = """
 He said Friday that it will close | Friday               | 2026-10-02 2026-10-03 day
 He said it will close Friday      | Friday               | 2026-10-09 2026-10-10 day
 On Monday, the board resigned     | Monday               | 2026-10-05 2026-10-06 day
+Staff, who are unpaid, on Monday walked out | Monday | 2026-10-05 2026-10-06 day
 See you Monday                    | Monday               | 2026-10-12 2026-10-13 day
 She died Wednesday                | Wednesday            | 2026-10-07 2026-10-08 day
 We married on November 3          | November 3           | 2025-11-03 2025-11-04 day
@@ -90,6 +91,8 @@ what did we discuss in May        | May                  | 2026-05-01 2026-06-01
 notes from december               | december             | 2025-12-01 2026-01-01 month
 meetings on Friday                | Friday               | 2026-10-02 2026-10-03 day
 what is planned for Friday        | Friday               | 2026-10-09 2026-10-10 day
+what happened last year in May    | last year in May     | 2025-05-01 2025-06-01 month
+what is happening this weekend    | this weekend         | 2026-10-10 2026-10-12 range
 changes since June                | June                 | 2026-06-01 2026-10-08 range
 changes after June                | June                 | 2026-07-01 2026-10-08 range
 changes before June               | June                 | 1000-01-01 2026-06-01 range

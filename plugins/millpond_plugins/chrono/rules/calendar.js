@@ -3,7 +3,15 @@
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
-const LENGTHS = { second: 1000, minute: MINUTE, hour: HOUR, day: DAY, week: 7 * DAY, weekend: 7 * DAY, fortnight: 14 * DAY };
+const LENGTHS = {
+  second: 1000,
+  minute: MINUTE,
+  hour: HOUR,
+  day: DAY,
+  week: 7 * DAY,
+  weekend: 7 * DAY,
+  fortnight: 14 * DAY,
+};
 const MONTHS_IN = { month: 1, quarter: 3, season: 3, half: 6, year: 12, decade: 120, century: 1200 };
 const GRAINS = new Set(["minute", "hour", "day", "week", "month", "quarter", "season", "year"]);
 

@@ -39,5 +39,7 @@ rule(HOLIDAYS.map(([name]) => `(${name})`).join("|"), (match) => {
   const [, dayIn] = HOLIDAYS[match.slice(1).findIndex(Boolean)];
   // A Christmas tree says nothing of when.
   const weak = !match[0].includes(" ") && !AT_A_HOLIDAY.test(match.before);
-  return /^ Island/.test(match.after) ? null : recurring("date", "year", (time) => spanFrom(dayIn(yearOf(time)), "day"), { weak });
+  return /^ Island/.test(match.after)
+    ? null
+    : recurring("date", "year", (time) => spanFrom(dayIn(yearOf(time)), "day"), { weak });
 });

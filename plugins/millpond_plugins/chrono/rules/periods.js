@@ -3,8 +3,14 @@
 const yearSpan = (year) => spanFrom(dateAt(year, 0), "year");
 const fullYear = (digits) => (digits.length > 2 ? Number(digits) : Number(digits) + (digits < "50" ? 2000 : 1900));
 
-const SURELY_A_YEAR = preceding(any(r`in since during until till throughout year fiscal circa due early late mid class\s+of (?:end|start|beginning|middle|as)\s+of`));
-const PERHAPS_A_YEAR = preceding(any("of from by for before after through between to around than with versus vs\\.? and"));
+const SURELY_A_YEAR = preceding(
+  any(
+    r`in since during until till throughout year fiscal circa due born early late mid class\s+of (?:end|start|beginning|middle|as)\s+of`,
+  ),
+);
+const PERHAPS_A_YEAR = preceding(
+  any("of from by for before after through between to around than with versus vs\\.? and"),
+);
 const DESCRIBING = preceding(any(r`the an? his her its their our my your that \w+['’]s`));
 const A_QUANTITY = following(
   any(r`% percent dollars euros pounds usd eur yen points people men women troops workers employees users words steps calories
@@ -18,8 +24,14 @@ rule(r`(?:1\d|2[01])\d\d`, (match) => {
   const year = Number(match[0]);
   const modern = year >= 1800 && year < 2100;
   // Counts are mostly round; "1987 sales" is a year and "2000 toys" is not.
-  const counts = year % 50 === 0 && (A_PLURAL.test(match.after) || /\b(?!19\d\d|20\d\d)\d{3,} (?:to|and) $/.test(match.before));
-  const inProse = year > 1950 && year < 2040 && year !== 2000 && /(?:^|\b[a-z]+,? |[.,] )$/.test(match.before) && /^ [a-z]/.test(match.after);
+  const counts =
+    year % 50 === 0 && (A_PLURAL.test(match.after) || /\b(?!19\d\d|20\d\d)\d{3,} (?:to|and) $/.test(match.before));
+  const inProse =
+    year > 1950 &&
+    year < 2040 &&
+    year !== 2000 &&
+    /(?:^|\b[a-z]+,? |[.,] )$/.test(match.before) &&
+    /^ [a-z]/.test(match.after);
   const likely =
     (PERHAPS_A_YEAR.test(match.before) && !counts) ||
     (inProse && !A_PLURAL.test(match.after)) ||
@@ -32,16 +44,21 @@ rule(r`(?:1\d|2[01])\d\d`, (match) => {
   return fixed("year", yearSpan(year), { weak: !(sure || (modern && likely)), modern });
 });
 
-rule(r`(0?[1-9]|1[0-2])-((?:19|20)\d\d)`, (match) => fixed("month", spanFrom(dateAt(Number(match[2]), match[1] - 1), "month")));
+rule(r`(0?[1-9]|1[0-2])-((?:19|20)\d\d)`, (match) =>
+  fixed("month", spanFrom(dateAt(Number(match[2]), match[1] - 1), "month")),
+);
 
 rule(r`['’](\d\d)|[fc]y ?['’]?(\d\d|20\d\d)`, (match) =>
-  fixed("year", yearSpan(fullYear(match[1] ?? match[2])), { weak: Boolean(match[1]) && !SURELY_A_YEAR.test(match.before) }),
+  fixed("year", yearSpan(fullYear(match[1] ?? match[2])), {
+    weak: Boolean(match[1]) && !SURELY_A_YEAR.test(match.before),
+  }),
 );
 
 // 2019-20 and 2019/20 are two years; 2019-03 is a month.
 rule(r`((?:19|20)\d\d)[-–/](\d\d)(?![-/.]\d)`, (match) => {
   const [year, next] = [Number(match[1]), Number(match[2])];
-  if (next >= 1 && next <= 12 && next !== (year + 1) % 100) return fixed("month", spanFrom(dateAt(year, next - 1), "month"));
+  if (next >= 1 && next <= 12 && next !== (year + 1) % 100)
+    return fixed("month", spanFrom(dateAt(year, next - 1), "month"));
   const years = (next - (year % 100) + 100) % 100;
   return years >= 1 && years <= 10 && fixed("range", span(dateAt(year, 0), dateAt(year + years + 1, 0)));
 });
@@ -49,7 +66,10 @@ rule(r`((?:19|20)\d\d)[-–/](\d\d)(?![-/.]\d)`, (match) => {
 cues("nineteen thousand");
 rule(r`nineteen[ -](${SPELLED})|two thousand(?: and)? (${SPELLED})`, (match) => {
   const year = match[1] ? 1900 + number(match[1]) : 2000 + number(match[2]);
-  return !A_QUANTITY.test(match.after) && fixed("year", yearSpan(year), { weak: !SURELY_A_YEAR.test(match.before), modern: year > 1909 });
+  return (
+    !A_QUANTITY.test(match.after) &&
+    fixed("year", yearSpan(year), { weak: !SURELY_A_YEAR.test(match.before), modern: year > 1909 })
+  );
 });
 
 const DECADES = TENS.map((word) => `${word.slice(0, -1)}ies`);
@@ -71,14 +91,25 @@ rule(r`(${ORDINAL})[\s-]+century`, (match) => {
 });
 
 const partOfYear = (unit, place, more) =>
-  recurring("part of year", "year", (time) => spanFrom(dateAt(yearOf(time), (place - 1) * MONTHS_IN[unit]), unit), more);
+  recurring(
+    "part of year",
+    "year",
+    (time) => spanFrom(dateAt(yearOf(time), (place - 1) * MONTHS_IN[unit]), unit),
+    more,
+  );
 const A_GAME = /\b(?:scor\w+|touchdowns?|goals?|game|match|yards?|halftime|quarterback|rebounds|minutes)\b/i;
 
 rule(r`([qh])([1-4])(?:(?:[ -]?(?:fy)?['’]|[ -]?fy|-)(\d\d))?|([1-4])q ?(\d\d)?|(20\d\d)q([1-4])`, (match) => {
-  const [half, place, year] = [/h/i.test(match[1] ?? ""), Number(match[2] ?? match[4] ?? match[7]), match[3] ?? match[5] ?? match[6]];
+  const [half, place, year] = [
+    /h/i.test(match[1] ?? ""),
+    Number(match[2] ?? match[4] ?? match[7]),
+    match[3] ?? match[5] ?? match[6],
+  ];
   if (half && place > 2) return null;
   // H1 is a heading too, and "Q1:" numbers a question.
-  const weak = half ? !IN_A_PERIOD.test(match.before) || match[1] === "h" : /^[:.)]/.test(match.after) && !/\w $/.test(match.before);
+  const weak = half
+    ? !IN_A_PERIOD.test(match.before) || match[1] === "h"
+    : /^[:.)]/.test(match.after) && !/\w $/.test(match.before);
   const reading = partOfYear(half ? "half" : "quarter", place, { weak });
   return year ? fixed(reading.kind, reading.at(dateAt(fullYear(year), 0))) : reading;
 });
@@ -88,7 +119,9 @@ rule(r`(first|second|third|fourth|final|1st|2nd|3rd|4th)[\s-]+(?:fiscal\s+)?(qua
   const place = number(match[1]) || 12 / MONTHS_IN[unit];
   if (place * MONTHS_IN[unit] > 12) return null;
   const ofSomething = /^ of\b/.test(match.after);
-  return partOfYear(unit, place, { weak: unit === "half" || ofSomething || A_GAME.test(before(context, match.index, 80) + match.after) });
+  return partOfYear(unit, place, {
+    weak: unit === "half" || ofSomething || A_GAME.test(before(context, match.index, 80) + match.after),
+  });
 });
 
 rule(r`week\s+(\d\d?)|(20\d\d)-?W(\d\d)`, (match) => {
@@ -96,5 +129,8 @@ rule(r`week\s+(\d\d?)|(20\d\d)-?W(\d\d)`, (match) => {
   if (place < 1 || place > 53) return null;
   if (match[2]) return fixed("week", nthWeek(dateAt(Number(match[2]), 0), place));
   if (/\b(?:last|this|next|a|per|each|every)\s+$/i.test(match.before)) return null;
-  return recurring("part of year", "year", (time) => nthWeek(dateAt(yearOf(time), 0), place), { weak: /^ of\b/.test(match.after), side: 0 });
+  return recurring("part of year", "year", (time) => nthWeek(dateAt(yearOf(time), 0), place), {
+    weak: /^ of\b/.test(match.after),
+    side: 0,
+  });
 });

@@ -13,7 +13,9 @@ function byTense(context, result) {
     if (!contradicted && (side || context.option.question || reading.cycle !== "week")) return here;
   }
   if (reading.cycle === "year" && reading.weekday !== undefined) {
-    const fitting = [-1, 1].map((way) => choose(reading, now, way)).find((day) => day && weekdayOf(day.start) === reading.weekday);
+    const fitting = [-1, 1]
+      .map((way) => choose(reading, now, way))
+      .find((day) => day && weekdayOf(day.start) === reading.weekday);
     if (fitting) return fitting;
   }
   if (side) return choose(reading, now, side);
@@ -22,7 +24,8 @@ function byTense(context, result) {
   return choose(reading, now, !reading.current && isReport(context, result.index) ? -1 : 1);
 }
 
-const sameSentence = (context, left, right) => right.index - endOf(left) < 80 && !SENTENCE_END.test(context.text.slice(endOf(left), right.index));
+const sameSentence = (context, left, right) =>
+  right.index - endOf(left) < 80 && !SENTENCE_END.test(context.text.slice(endOf(left), right.index));
 
 const LONG_AGO = dateAt(1000, 0);
 
@@ -32,7 +35,10 @@ function opened(context, { index, span: found }) {
   if (!word) return found;
   if (word === "before") return span(LONG_AGO, found.start);
   const tomorrow = floor(nowOf(context), "day") + DAY;
-  return span(word === "since" ? found.start : found.end, found.end < tomorrow ? tomorrow : shift(found.end, 1, "year"));
+  return span(
+    word === "since" ? found.start : found.end,
+    found.end < tomorrow ? tomorrow : shift(found.end, 1, "year"),
+  );
 }
 
 function place(context, results) {
@@ -46,12 +52,19 @@ function place(context, results) {
     const [previous, next] = [kept[index - 1], kept[index + 1]];
     if (reading.kind === "clock") {
       // A lone time belongs to the day that its sentence names, if it names one.
-      const day = [previous && sameSentence(context, previous, result) && previous, next && sameSentence(context, result, next) && next].find(
-        (other) => other?.span && (other.span.grain === "day" || other.reading.timed),
-      );
+      const day = [
+        previous && sameSentence(context, previous, result) && previous,
+        next && sameSentence(context, result, next) && next,
+      ].find((other) => other?.span && (other.span.grain === "day" || other.reading.timed));
       result.span = reading.at(day ? day.span.start : nowOf(context), day?.reading.part);
       reading.relative = day ? day.reading.relative : true;
-    } else if (reading.from && previous?.span && !previous.reading.timed && !reading.timed && result.index - endOf(previous) < REACH) {
+    } else if (
+      reading.from &&
+      previous?.span &&
+      !previous.reading.timed &&
+      !reading.timed &&
+      result.index - endOf(previous) < REACH
+    ) {
       result.span = reading.from(previous.span.start);
       reading.relative = previous.reading.relative;
     } else if (reading.from && result.span?.start > nowOf(context) && tense(context, result.index, endOf(result)) < 0) {

@@ -17,7 +17,9 @@ const REFINERS = [
 ];
 const READER = new chrono.Chrono({
   parsers: PARSERS,
-  refiners: REFINERS.map((refine) => ({ refine: (context, results) => (results.length ? refine(context, results) : results) })),
+  refiners: REFINERS.map((refine) => ({
+    refine: (context, results) => (results.length ? refine(context, results) : results),
+  })),
 });
 
 const PREPOSITION = /^(?:(?:on|at|from|in|within|during)\s+|[\s,(]+)+/i;
@@ -26,9 +28,23 @@ const NO_REFERENCE = dateAt(2000, 5, 15);
 
 function answer({ text, reading, span: found }, anchored) {
   const value = text.replace(PREPOSITION, "").trim();
-  const known = found && (anchored || !reading.relative) && yearOf(found.start) > 1 && yearOf(found.end) < 9999 && found.end > found.start;
+  const known =
+    found &&
+    (anchored || !reading.relative) &&
+    yearOf(found.start) > 1 &&
+    yearOf(found.end) < 9999 &&
+    found.end > found.start;
   if (!known) return [reading.tag ?? "date", value];
-  return ["date", value, found.grain, found.start, found.end, Boolean(reading.timed), Boolean(reading.elapsed), reading.zone ?? null];
+  return [
+    "date",
+    value,
+    found.grain,
+    found.start,
+    found.end,
+    Boolean(reading.timed),
+    Boolean(reading.elapsed),
+    reading.zone ?? null,
+  ];
 }
 
 // The margins only give context. Null if a rule fails, which must not cost the other pieces their dates.

@@ -7,7 +7,9 @@ const unitAway = (context, count, unit, more) =>
 cues(`${Object.keys(DAYS_AWAY).join(" ")} ${[...UNITS.keys()].join(" ")} morning afternoon evening ytd`);
 rule(oneOf(Object.keys(DAYS_AWAY)), (match, context) => {
   if (/USA $/.test(match.before)) return null;
-  return unitAway(context, DAYS_AWAY[match[0].toLowerCase()], "day", { part: /^toni/i.test(match[0]) ? "night" : undefined });
+  return unitAway(context, DAYS_AWAY[match[0].toLowerCase()], "day", {
+    part: /^toni/i.test(match[0]) ? "night" : undefined,
+  });
 });
 
 rule(r`this\s+(morning|afternoon|evening)|last\s+(night|evening)`, (match, context) => {
@@ -33,36 +35,51 @@ function rolling(context, side, count, unit) {
   return relative("range", found, { timed, elapsed: timed });
 }
 
-rule(r`(the\s+)?(${LAST}|${NEXT}|${THIS})\s+(?:(?:fiscal|calendar|financial|work(?:ing)?)\s+)?(${PERIOD}|hour)`, (match, context) => {
-  const [, the, word] = match;
-  const [side, unit] = [direction(word), unitOf(match[3])];
-  if (side && (OWNED.test(match.before) || (the && /^ of\b/.test(match.after)))) return null;
-  if (the && /following|previous|prior/i.test(word)) return counted([[1, unit]], side, context);
-  const rolls = unit === "hour" || (unit !== "weekend" && (/^past/i.test(word) || (the && side < 0 && unit !== "quarter")));
-  if (rolls) return side ? rolling(context, side, 1, unit) : null;
-  if (unit !== "weekend" || /next/i.test(word) || side < 0) return unitAway(context, side, unit);
-  // Early in the week, "this weekend was fun" means the one just gone.
-  return recurring("weekend", "week", (time) => spanAround(time, unit), { side: side || undefined, current: !side });
-});
+rule(
+  r`(the\s+)?(${LAST}|${NEXT}|${THIS})\s+(?:(?:fiscal|calendar|financial|work(?:ing)?)\s+)?(${PERIOD}|hour)`,
+  (match, context) => {
+    const [, the, word] = match;
+    const [side, unit] = [direction(word), unitOf(match[3])];
+    if (side && (OWNED.test(match.before) || (the && /^ of\b/.test(match.after)))) return null;
+    if (the && /following|previous|prior/i.test(word)) return counted([[1, unit]], side, context);
+    const rolls =
+      unit === "hour" || (unit !== "weekend" && (/^past/i.test(word) || (the && side < 0 && unit !== "quarter")));
+    if (rolls) return side ? rolling(context, side, 1, unit) : null;
+    if (unit !== "weekend" || /next/i.test(word) || side < 0) return unitAway(context, side, unit);
+    // Early in the week, "this weekend was fun" means the one just gone.
+    return recurring("weekend", "week", (time) => spanAround(time, unit), { side: side || undefined, current: !side });
+  },
+);
 
-rule(r`(?:the\s+)?(${PERIOD})\s+(after\s+next|before\s+last)(?!\s+(?:${UNIT}|${any(WEEKDAY_WORDS)}))`, (match, context) =>
-  unitAway(context, /next/i.test(match[2]) ? 2 : -2, unitOf(match[1])),
+rule(
+  r`(?:the\s+)?(${PERIOD})\s+(after\s+next|before\s+last)(?!\s+(?:${UNIT}|${any(WEEKDAY_WORDS)}))`,
+  (match, context) => unitAway(context, /next/i.test(match[2]) ? 2 : -2, unitOf(match[1])),
 );
 
 // "the year" is this one only in "the end of the year" and the like.
-const PART_OF = preceding(r`${any("end start beginning middle rest remainder")}\s+of|${any("earlier later early late")}\s+in|so\s+far\s+in`);
-rule(r`the\s+(week|month|quarter|year|weekend)(?!\s+(?:of|before|after|end))|(year|month)[ -]end|end\s+of\s+(?:the\s+(?=day))?(day|week|month|quarter|year)(?!\s+\d)`, (match, context) => {
-  const unit = unitOf(match[1] ?? match[2] ?? match[3]);
-  if (/^end of the day/i.test(match[0]) && /\bat the $/i.test(match.before)) return null;
-  if (unit === "weekend") return recurring(unit, "week", (time) => spanAround(time, unit));
-  return unitAway(context, 0, unit, { weak: Boolean(match[1]) && !PART_OF.test(match.before) });
-});
+const PART_OF = preceding(
+  r`${any("end start beginning middle rest remainder")}\s+of|${any("earlier later early late")}\s+in|so\s+far\s+in`,
+);
+rule(
+  r`the\s+(week|month|quarter|year|weekend)(?!\s+(?:of|before|after|end))|(year|month)[ -]end|end\s+of\s+(?:the\s+(?=day))?(day|week|month|quarter|year)(?!\s+\d)`,
+  (match, context) => {
+    const unit = unitOf(match[1] ?? match[2] ?? match[3]);
+    if (/^end of the day/i.test(match[0]) && /\bat the $/i.test(match.before)) return null;
+    if (unit === "weekend") return recurring(unit, "week", (time) => spanAround(time, unit));
+    return unitAway(context, 0, unit, { weak: Boolean(match[1]) && !PART_OF.test(match.before) });
+  },
+);
 
 rule(r`year-(?:ago|earlier)`, (_match, context) => unitAway(context, -1, "year"));
 rule(r`latest\s+quarter`, (_match, context) => unitAway(context, -1, "quarter"));
 
 // Only the edge of a range: "between now and Friday".
-rule("now", (match, context) => /(?:between|from|and|to|until|till) $/i.test(match.before) && unitAway(context, 0, "day", { kind: "now", weak: true }));
+rule(
+  "now",
+  (match, context) =>
+    /(?:between|from|and|to|until|till) $/i.test(match.before) &&
+    unitAway(context, 0, "day", { kind: "now", weak: true }),
+);
 
 rule(r`(year|quarter|month)[ -]to[ -]date|ytd`, (match, context) => {
   const now = nowOf(context);
@@ -86,7 +103,9 @@ const BARE_AMOUNT = AMOUNT.replace(/\((?!\?)/g, "(?:");
 function amounts(text) {
   return Array.from(text.matchAll(AMOUNTS), ([, count, unit, half]) => {
     const vague = VAGUE[/couple|few|several|some/.exec(count.toLowerCase())];
-    const exact = /^half/i.test(count) ? 0.5 : (/^an?\b/i.test(count) ? 1 : number(count)) + (/half/i.test(count + half) ? 0.5 : 0);
+    const exact = /^half/i.test(count)
+      ? 0.5
+      : (/^an?\b/i.test(count) ? 1 : number(count)) + (/half/i.test(count + half) ? 0.5 : 0);
     return [vague?.[0] ?? exact, unitOf(unit), vague?.[1] ?? exact];
   });
 }
@@ -94,9 +113,22 @@ function amounts(text) {
 // Where `parts` lead from `time`, as wide as their smallest unit unless `grain` says otherwise.
 function moved(time, parts, side, grain) {
   const [count, unit] = parts.at(-1);
-  const finer = count % 1 ? (unit === "year" ? "month" : "day") : unit === "fortnight" ? "day" : unit in MONTHS_IN && MONTHS_IN[unit] > 12 ? "year" : unit;
+  const finer =
+    count % 1
+      ? unit === "year"
+        ? "month"
+        : "day"
+      : unit === "fortnight"
+        ? "day"
+        : unit in MONTHS_IN && MONTHS_IN[unit] > 12
+          ? "year"
+          : unit;
   const size = isClockUnit(unit) ? "minute" : (grain ?? finer);
-  const reach = (most) => spanAround(parts.reduce((at, part) => shift(at, side * (part[most] ?? part[0]), part[1]), time), size);
+  const reach = (most) =>
+    spanAround(
+      parts.reduce((at, part) => shift(at, side * (part[most] ?? part[0]), part[1]), time),
+      size,
+    );
   const [near, far] = [reach(0), reach(2)];
   return near.start === far.start ? near : span(Math.min(near.start, far.start), Math.max(near.end, far.end));
 }
@@ -125,18 +157,26 @@ rule(
     if (/later|earlier/i.test(trail ?? "")) return counted(parts, /later/i.test(trail) ? 1 : -1, context);
     if (trail) return /ago|back/i.test(trail) ? away(context, parts, -1) : away(context, parts, 1, toTheDay);
     if (!lead) return /^an?\b/i.test(match[2]) && A_RATE.test(match.before) ? null : { ...tag("duration"), parts };
-    if (/^last$/i.test(lead) && /\b(?:will|to|can|could|may|might|should|would|only|they|it)\s+$/i.test(match.before)) return tag("duration");
+    if (/^last$/i.test(lead) && /\b(?:will|to|can|could|may|might|should|would|only|they|it)\s+$/i.test(match.before))
+      return tag("duration");
     if (!/in$/i.test(lead)) {
-      return /^ of\b/.test(match.after) || OWNED.test(match.before) ? null : rolling(context, direction(lead), parts[0][2], parts[0][1]);
+      return /^ of\b/.test(match.after) || OWNED.test(match.before)
+        ? null
+        : rolling(context, direction(lead), parts[0][2], parts[0][1]);
     }
     // "finished in two hours" and "the worst in ten years" are lengths.
-    if (A_SPELL.test(match.before) || tense(context, match.index, match.index + match[0].length) < 0) return tag("duration");
+    if (A_SPELL.test(match.before) || tense(context, match.index, match.index + match[0].length) < 0)
+      return tag("duration");
     return /within/i.test(lead) ? rolling(context, 1, parts[0][2], unit) : away(context, parts, 1, toTheDay);
   },
 );
 
-rule(r`(\d{1,3}|${SPELLED})\s+(past|previous|last|next|coming|upcoming)\s+(${UNIT})`, (match, context) =>
-  /\bthe $/i.test(match.before) && /s$/i.test(match[3]) && rolling(context, direction(match[2]), number(match[1]), unitOf(match[3])),
+rule(
+  r`(\d{1,3}|${SPELLED})\s+(past|previous|last|next|coming|upcoming)\s+(${UNIT})`,
+  (match, context) =>
+    /\bthe $/i.test(match.before) &&
+    /s$/i.test(match[3]) &&
+    rolling(context, direction(match[2]), number(match[1]), unitOf(match[3])),
 );
 
 rule(r`(?:the\s+)?(day|week|weekend|month|year|night)(?=\s+(?:before|after)\b)`, (match) => ({
@@ -146,10 +186,13 @@ rule(r`(?:the\s+)?(day|week|weekend|month|year|night)(?=\s+(?:before|after)\b)`,
   weak: true,
 }));
 
-rule(r`the\s+(next|following|previous)\s+(?:day|morning)|(?:that|the\s+same)\s+(day|weekend|week|month|year)`, (match, context) => {
-  if (match[1]) return counted([[1, "day"]], direction(match[1]), context);
-  return { ...counted([[0, unitOf(match[2])]], 1, context), at: () => null };
-});
+rule(
+  r`the\s+(next|following|previous)\s+(?:day|morning)|(?:that|the\s+same)\s+(day|weekend|week|month|year)`,
+  (match, context) => {
+    if (match[1]) return counted([[1, "day"]], direction(match[1]), context);
+    return { ...counted([[0, unitOf(match[2])]], 1, context), at: () => null };
+  },
+);
 
 const EVERY = r`(?:every|each)\s+(?:other\s+|${COUNT}\s+)?(?:${UNIT}|${DAY_PART})`;
 cues(`${WEEKDAY_NAMES.join("s ")}s everyday daily`);

@@ -31,7 +31,9 @@ function writtenDay(parts, hasYear = parts.isCertain("year")) {
 keep(ISO, /\d-\d\d?T\d/i, ({ start }) => {
   if (!start.isCertain("hour")) return null;
   const time = start.get("hour") * HOUR + start.get("minute") * MINUTE;
-  const moment = derived(writtenDay(start), "moment", (day) => (time < DAY ? spanFrom(day.start + time, "minute") : null));
+  const moment = derived(writtenDay(start), "moment", (day) =>
+    time < DAY ? spanFrom(day.start + time, "minute") : null,
+  );
   return { ...moment, timed: true, zone: start.isCertain("timezoneOffset") ? start.get("timezoneOffset") : undefined };
 });
 

@@ -13,9 +13,11 @@ const FUTURE_WORDS = new Set(
 );
 const PRESENT_WORDS = new Set(list("is are am be i'm we're they're you're it's he's she's that's isn't aren't"));
 const NOT_PAST = /^(?:\w*eed|shed|hundred|united|sacred|naked|excited|interested|\w?ed)$/;
-const LOOKS_AHEAD = /^(?:going|set|agreed|promised|about|likely|have|has|got|moved|pushed|supposed|decided|plan\w*|wants?|needs?|hop\w+|intends?|aims?|is|are)$/;
+const LOOKS_AHEAD =
+  /^(?:going|set|agreed|promised|about|likely|have|has|got|moved|pushed|supposed|decided|plan\w*|wants?|needs?|hop\w+|intends?|aims?|is|are)$/;
 const ARRANGED = /^(?:set|plan\w*|booked|excited|ready)$/;
-const SENTENCE_END = /(?<!\b(?:[A-Za-z]|Mrs?|Ms|Dr|St|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sept?|Oct|Nov|Dec))\.["”']?\s|[!?;]\s|\n\s*\n/;
+const SENTENCE_END =
+  /(?<!\b(?:[A-Za-z]|Mrs?|Ms|Dr|St|Inc|Corp|Co|Ltd|Gov|Sen|Rep|Gen|Jan|Feb|Aug|Sept?|Oct|Nov|Dec))\.["”']?\s|[!?;]\s|\n\s*\n/;
 const REPORTED = /\b(?:said|told|reported|according to)\b/;
 const REACH = 200;
 
@@ -31,11 +33,19 @@ function verbs(text) {
     else if (word === "not" && previous === "could") found.push(-1);
     else if (FUTURE_WORDS.has(word) || word.endsWith("'ll")) {
       // "than expected" and "a book" say nothing of the future.
-      if (!/^(?:than|as|the|a|my|this|her|his)$/.test(previous) || /^(?:deadline|upcoming)$/.test(word) || (word === "will" && previous === "this")) found.push(1);
+      if (
+        !/^(?:than|as|the|a|my|this|her|his)$/.test(previous) ||
+        /^(?:deadline|upcoming)$/.test(word) ||
+        (word === "will" && previous === "this")
+      )
+        found.push(1);
     } else if (PRESENT_WORDS.has(word)) {
       auxiliary = index;
       if (word !== "be" && found.at(-1) !== 1) found.push(0);
-    } else if (PAST_WORDS.has(word) || (word.endsWith("ed") && !NOT_PAST.test(word) && (index === 0 || word === written))) {
+    } else if (
+      PAST_WORDS.has(word) ||
+      (word.endsWith("ed") && !NOT_PAST.test(word) && (index === 0 || word === written))
+    ) {
       // "will be held" and "is closed" are not past.
       if (index - auxiliary > 2 || word === "said") found.push(-1);
     } else if (word === "see" && words[index + 1] === "you") found.push(1);
@@ -56,6 +66,8 @@ function tense(context, start, end, question = context.option.question) {
   // A dateline, as in "PARIS, May 5 (Agency) -", stands outside its sentence.
   if (/^\s*(?:\([\w ]+\)\s*)?(?:--?|[–—_])\s/.test(behind) && /[A-Z]{3},\s*$|[A-Z][a-z]+\.?,\s*$/.test(ahead)) return 0;
   const near = verbs(ahead).at(-1);
+  // In "Staff, who are unpaid, on Monday walked out" the verb before belongs to another clause.
+  if ((near === 0 || /,\s+on\s+$/.test(ahead)) && verbs(/^ [a-z]+/.exec(behind)?.[0] ?? "")[0] < 0) return -1;
   return near ?? verbs(behind)[0] ?? 0;
 }
 

@@ -13,7 +13,8 @@ const WEEKDAY_NAMES = list("monday tuesday wednesday thursday friday saturday su
 const WEEKDAY_WORDS = `${WEEKDAY_NAMES.join(" ")} mon tues tue weds wed thurs thur thu fri sat sun`;
 const numberIn = (names, word) => names.findIndex((name) => name.startsWith(word.slice(0, 3).toLowerCase()));
 
-const SMALL = list(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+const SMALL =
+  list(`zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
   seventeen eighteen nineteen`);
 const TENS = list("twenty thirty forty fifty sixty seventy eighty ninety");
 const PLACES = list(`zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
@@ -29,7 +30,10 @@ const ORDINAL = r`(?:\d{1,2}(?:st|nd|rd|th)|(?:(?:twenty|thirty)[ -])?${oneOf(PL
 
 function number(text) {
   if (/^\d/.test(text)) return parseFloat(text.replace(",", ""));
-  return text.toLowerCase().split(/[\s-]+/).reduce((sum, word) => sum + (VALUES.get(word) ?? 0), 0);
+  return text
+    .toLowerCase()
+    .split(/[\s-]+/)
+    .reduce((sum, word) => sum + (VALUES.get(word) ?? 0), 0);
 }
 
 const UNIT_WORDS = {
