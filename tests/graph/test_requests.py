@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -52,6 +53,7 @@ async def test_versions_guard_writes_and_go_on_after_a_delete(graph, org):
         ({"triples": [{"predicate": "a", "object": 1, "timestamp": "soon"}]}, "invalid", "timestamp"),
         ({"triples": [{"predicate": "hierarchy.type.contains", "object": 1}]}, "invalid", "follows from the id"),
         ({"triples": [{"predicate": "a", "object": "é" * 600_000}]}, "too_large", "`triples`"),
+        ({"storage_ref": json.loads("[" * 40 + "]" * 40)}, "too_large", "`storage_ref`"),
         ({"lane": "a"}, "invalid", "lane"),
     ],
 )

@@ -1,6 +1,6 @@
 """Keeps a KV bucket of entity states in step with the store.
 
-States are written in the order of their changes, and each message's id starts with its change's number, so the bucket's
+States are written in the order of their changes, and each message's id holds its change's number, so the bucket's
 last message says how far the bucket is. Each write names the message that it must follow. Any number of copies may
 therefore write at once: none puts an older state over a newer one, and a bucket that is lost starts again from 0.
 """
@@ -19,7 +19,7 @@ from millpond_services.graph.signal import LOOK_SECONDS, Signal
 from millpond_services.node import Node
 from millpond_services.store.tables.entity_feeds import States, StatesAfter
 
-_CHANGE = re.compile(rb"Nats-Msg-Id: change-(\d{1,18})-")
+_CHANGE = re.compile(rb"Nats-Msg-Id: change-(\d{1,18})-[0-9a-f]+-([a-z0-9_-]+)")
 _LONGEST_REST = 0.1
 
 
@@ -29,6 +29,8 @@ class Head(NamedTuple):
     seq: int
     change: int = 0
     entity: str = ""
+    rival: str = ""
+    """The prefix of another engine that wrote it."""
 
 
 async def bucket_info(broker: Broker, bucket: str) -> dict[str, Any] | None:
@@ -39,6 +41,8 @@ async def read_head(broker: Broker, bucket: str, info: dict[str, Any] | None) ->
     seq = info["state"]["last_seq"] if info else 0
     found = await broker.find(f"STREAM.MSG.GET.KV_{bucket}", {"seq": seq}) if seq else None
     if found and (ours := _CHANGE.search(b64decode(found["message"].get("hdrs", "")))):
+        if (prefix := ours[2].decode()) != broker.settings.prefix:
+            return Head(seq, rival=prefix)
         return Head(seq, int(ours[1]), found["message"]["subject"].split(".", 2)[2])
     return Head(seq)
 
@@ -57,11 +61,13 @@ class Bucket:
                 await self._keep_up(await self._locate())
             except TryAgain as error:
                 self.trouble = error.message
-                await asyncio.sleep(0.25)
+                await asyncio.sleep(0.5)
 
     async def _locate(self) -> Head:
         info = await bucket_info(self._broker, self.name) or await self._create()
         head = await read_head(self._broker, self.name, info)
+        if head.rival:
+            raise TryAgain(f"the engine with the prefix {head.rival} writes it; name another `bucket` for this one")
         # A message that is replaced between the two readings is another copy's work, not a reason to start again.
         if head.seq and not head.change and (await self._state()).get("last_seq") != head.seq:
             return await self._locate()
@@ -121,7 +127,7 @@ class Bucket:
         if not head.seq:
             # nats-server 2.9 reads an expected sequence of 0 as none, but not a subject's.
             rows, headers = rows[:1], {"Nats-Expected-Last-Subject-Sequence": "0"}
-        turn = secrets.token_hex(4)
+        turn = f"{secrets.token_hex(4)}-{self._broker.settings.prefix}"
         for row in rows:
             change, entity, state = row
             subject = f"$KV.{self.name}.{entity}"

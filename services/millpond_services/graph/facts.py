@@ -13,7 +13,7 @@ import msgspec
 from millpond import times
 from millpond.errors import MillpondError, invalid, too_large
 from millpond.wire.common import decode
-from millpond.wire.entities import STATE_BYTES, EntityEvent, Triple
+from millpond.wire.entities import NESTING, STATE_BYTES, EntityEvent, Triple
 from millpond_services.graph import ids
 
 Facts = dict[str, list[str]]
@@ -22,6 +22,7 @@ FIELD = "\0"
 """Starts the name of a slot that holds no triples."""
 MESSAGE_TYPE, STORAGE_REF = f"{FIELD}message_type", f"{FIELD}storage_ref"
 
+_NESTED = (dict, list)
 _encode = msgspec.json.Encoder(order="deterministic").encode
 _read_event = msgspec.json.Decoder(EntityEvent).decode
 read_triple = msgspec.json.Decoder(Triple).decode
@@ -61,6 +62,8 @@ def facts_of(
     for index, triple in enumerate(triples):
         if not triple.predicate.isprintable() or triple.predicate.isspace():
             raise invalid(f"`triples[{index}].predicate` is blank or holds a control character; rename it")
+        if isinstance(triple.object, _NESTED):
+            _check_nesting(triple.object, f"triples[{index}].object")
         if isinstance(triple.timestamp, str):
             times.read_moment(triple.timestamp, UTC, f"triples[{index}].timestamp")
         if hierarchy and triple.predicate in ids.DERIVED:
@@ -72,11 +75,21 @@ def facts_of(
     for values in facts.values():
         if len(values) > 1:
             values[:] = sorted(set(values))
-    if message_type is not None:
-        facts[MESSAGE_TYPE] = [as_json(message_type)]
-    if storage_ref is not None:
-        facts[STORAGE_REF] = [as_json(storage_ref)]
+    for name, value in ((MESSAGE_TYPE, message_type), (STORAGE_REF, storage_ref)):
+        if isinstance(value, _NESTED):
+            _check_nesting(value, name[1:])
+        if value is not None:
+            facts[name] = [as_json(value)]
     return facts
+
+
+def _check_nesting(value: Any, field: str, room: int = NESTING) -> None:
+    """Whatever is stored must be readable again, by the store and by every watcher's JSON parser."""
+    if not room:
+        raise too_large(f"`{field}` is nested more than {NESTING} deep; flatten it")
+    for each in value.values() if isinstance(value, dict) else value:
+        if isinstance(each, _NESTED):
+            _check_nesting(each, field, room - 1)
 
 
 def read_event(data: bytes, port_type: str | None, *, hierarchy: bool) -> tuple[str, Facts]:

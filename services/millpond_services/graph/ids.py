@@ -41,7 +41,7 @@ def group_of(entity: str, level: str) -> str:
 
 
 def containers_of(entity: str) -> dict[str, str]:
-    """By level."""
+    """By level. They depend on all but the id's last part."""
     return {level: f"{group_of(entity, level)}.{ending}" for level, ending in CONTAINER_ENDINGS.items()}
 
 

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from millpond.errors import too_large
 from millpond.wire.properties import split_property
 from millpond_services.graph.ids import is_entity_id
 from millpond_services.store.database import Txn
@@ -15,6 +16,7 @@ from millpond_services.store.tables.records import RECORDS, Record
 
 LABEL = "entity"
 _BRIDGES = 256
+_MAX_READS = 500_000
 
 
 def link(entity: str) -> str:
@@ -38,13 +40,20 @@ class LinkedRecords:
 
     def __init__(self, txn: Txn, names: Iterable[str] | None) -> None:
         self._txn = txn
+        self._reads = 0
         rows = (row for _, row in lanes.LANES.scan(txn)) if names is None else (lanes.find_lane(txn, n) for n in names)
         self._sizes = {row.number: counters.count(txn, "documents", str(row.number)) for row in rows if row}
 
     def of(self, entity: str) -> Iterator[str]:
         term = property_term(link(entity))
         for lane, size in self._sizes.items():
-            if packed := postings.read(self._txn, lane, size, term, postings.PROPERTY):
+            packed = postings.read(self._txn, lane, size, term, postings.PROPERTY)
+            self._reads += 1 + len(packed) // postings.POSTING.itemsize
+            if self._reads > _MAX_READS:
+                raise too_large(
+                    "the walk meets too many lanes or records; name `lanes` or `predicates`, or lower `depth`"
+                )
+            if packed:
                 for doc in np.frombuffer(packed, postings.POSTING)["doc"].tolist():
                     record = RECORDS.get(self._txn, lanes.place_of(lane, doc))
                     # The index ignores case, and ids do not.

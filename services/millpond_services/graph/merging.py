@@ -1,6 +1,7 @@
 """An entity as the store keeps it, and the rules that make its state independent of the order of delivery."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Raw, Struct
@@ -16,6 +17,7 @@ Role = Literal["plain", "member", "container"]
 
 NEVER = Stamp(0, 0, 0)
 _AMENDMENTS_KEPT = 8
+_AMENDMENT_CHARS = 4096
 
 
 def later(one: Stamp, other: Stamp) -> bool:
@@ -55,9 +57,12 @@ class Slot(Struct, frozen=True, array_like=True, gc=False):
         return Slot(stamp, values, since)
 
     def amended(self, amendment: Amendment) -> "Slot":
-        amendments = (*self.amendments, amendment)
+        """An amendment that is not kept counts as having set all the values."""
+        values, amendments = amendment.applied_to(self.values), (*self.amendments, amendment)
+        if sum(map(len, amendment.added + amendment.removed)) > _AMENDMENT_CHARS:
+            return Slot(amendment.stamp, values)
         stamp = amendments[0].stamp if len(amendments) > _AMENDMENTS_KEPT else self.stamp
-        return Slot(stamp, amendment.applied_to(self.values), amendments[-_AMENDMENTS_KEPT:])
+        return Slot(stamp, values, amendments[-_AMENDMENTS_KEPT:])
 
     @property
     def latest(self) -> Stamp:
@@ -104,12 +109,17 @@ def role_of(entity: str, *, hierarchy: bool) -> Role:
     return "plain" if not hierarchy else "container" if ids.names_container(entity) else "member"
 
 
+@lru_cache(maxsize=1024)
+def _membership(type_prefix: str) -> str:
+    containers = ids.containers_of(type_prefix).items()
+    return ",".join(f'{{"predicate":"hierarchy.{level}.member","object":"{each}"}}' for level, each in containers)
+
+
 def state_of(entity: str, row: Entity) -> Raw:
     """A `State` as JSON. Ids need no escaping, and the values are JSON already."""
     triples = list(row.triples())
     if row.role == "member":
-        for level, container in ids.containers_of(entity).items():
-            triples.append(f'{{"predicate":"hierarchy.{level}.member","object":"{container}"}}')
+        triples.append(_membership(entity[: entity.rindex(".") + 1]))
     elif row.role == "container":
         triples.append(f'{{"predicate":"entity.container.level","object":"{ids.level_of(entity)}"}}')
     (message_type,), (storage_ref,) = row.values(MESSAGE_TYPE) or ["null"], row.values(STORAGE_REF) or ["null"]

@@ -11,6 +11,7 @@ ID_BYTES = 256
 TRIPLES = 10_000
 """In one entity."""
 STATE_BYTES = limits.MIB
+NESTING = 32
 DEPTH = 8
 
 EntityId = Annotated[str, Meta(description="Six dot-separated parts: org.platform.domain.system.type.instance")]

@@ -22,8 +22,11 @@ def _under(near: str) -> bytes:
 
 
 def _targets(values: list[str]) -> set[str]:
-    objects = (read_triple(value).object for value in values if value.count(".") >= 5)
-    return {each for each in objects if is_entity_id(each)}
+    targets = set()
+    for value in values:
+        if value.count(".") >= 5 and is_entity_id(target := read_triple(value).object):
+            targets.add(target)
+    return targets
 
 
 def index(txn: Txn, entity: str, slot: str, old: list[str], new: list[str]) -> None:

@@ -21,6 +21,7 @@ from millpond_services.writes import Stamp
 Verb = Literal["create", "merge", "add_triples", "remove_triples", "delete"]
 
 _ARRANGE_AT_ONCE = 1000
+_EMPTIED_SLOTS_KEPT = 1000
 
 
 class Arrive(Command[int], frozen=True, gc=False):
@@ -60,7 +61,9 @@ class Unarranged(Question[int], frozen=True):
 def _save(txn: Txn, entity: str, old: Entity, new: Entity, at: int, hierarchy: bool) -> int | None:
     new.role = role_of(entity, hierarchy=hierarchy)
     added = entities.save(txn, entity, old, new, at)
-    if new.live and new.role == "member" and not (old.live and old.role == "member"):
+    joined = new.live and new.role == "member" and not (old.live and old.role == "member")
+    # A container cannot be deleted while it has members, so of new entities only a type's first can lack one.
+    if joined and (old.live or entities.group_size(txn, "type", entity.rpartition(".")[0]) == 1):
         for container in ids.containers_of(entity).values():
             if entities.CONTAINERS.get(txn, container.encode()) is None:
                 row = row_of(txn, container)
@@ -120,6 +123,10 @@ def _changed(old: Entity, command: ChangeEntity, stamp: Stamp) -> Entity:
             slots[name] = slot.amended(Amendment(stamp, values, []))
         else:
             slots[name] = slot.amended(Amendment(stamp, [], values)) if values else slot.replaced(stamp, [])
+    # An emptied slot stays to turn late events away, but an entity must not grow for ever.
+    emptied = sorted((slot.latest.time, name) for name, slot in slots.items() if not slot.values)
+    for _, name in emptied[:-_EMPTIED_SLOTS_KEPT]:
+        del slots[name]
     return replace(old, slots=slots)
 
 

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from millpond.config.load import load_config
+from millpond.errors import SetupError
+from millpond_services.graph.health import ErrorRate
+from tests.support.entities import port
+
+
+def graph_settings(folder, block):
+    (folder / "settings.yaml").write_text(f"graph: {json.dumps(block, indent=2)}")
+    return load_config(folder).settings.graph
+
+
+def test_a_json_block_is_laid_over_the_shipped_settings(tmp_path):
+    outputs = [{"name": "states", "config": {"kind": "kv-write", "bucket": "MINE"}}]
+    inputs = [port("a.*", interface={"type": "t.v1"}), port("b.>", searchable=True)]
+    settings = graph_settings(tmp_path, {"ports": {"inputs": inputs, "outputs": outputs}, "enable_hierarchy": True})
+    assert [(subject, each.text_lane) for subject, each in settings.ports.subjects] == [
+        ("a.*", None),
+        ("b.>", "default"),
+    ]
+    assert (settings.ports.buckets, settings.ingest_lanes, settings.enable_type_siblings) == (["MINE"], 8, True)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "named"),
+    [
+        ([port("a.*"), port("a.b")], "overlap"),
+        ([port("millpond.ingest")], "the engine uses"),
+        ([port(">")], "subjects"),
+        ([port("a b")], "subjects"),
+        ([port("a", lane="x")], "searchable"),
+        ([port("a", kind="kafka")], "kind"),
+    ],
+)
+def test_a_bad_port_stops_start_up_by_name(tmp_path, inputs, named):
+    with pytest.raises(SetupError, match=rf"settings\.yaml.*{named}"):
+        graph_settings(tmp_path, {"ports": {"inputs": inputs}})
+
+
+def test_only_a_sustained_share_of_errors_is_unhealthy():
+    rate = ErrorRate()
+    rate.count(0, 500, now=0)
+    assert rate.trouble(now=1) is None
+    for second in range(1, 10):
+        rate.count(1, 2, now=second)
+    assert "518 of" in rate.trouble(now=10)
+    assert rate.trouble(now=70) is None
+    rate.count(1000, 0, now=11)
+    assert rate.trouble(now=12) is None
