@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from millpond.bus.broker import Broker
 from millpond.errors import TryAgain
 from millpond.logs import log
+from millpond.retry import persist
 from millpond_services.graph.signal import LOOK_SECONDS, Signal
 from millpond_services.node import Node
 from millpond_services.store.tables.entity_feeds import States, StatesAfter
@@ -97,7 +98,7 @@ class Bucket:
         checked = time.monotonic()
         while True:
             started = time.monotonic()
-            states = await self._stores.ask(StatesAfter(head.change, head.entity), States | None)  # type: ignore[arg-type]
+            states = await self._states_after(head)
             if states is None:
                 log.warning("bucket_from_another_history", bucket=self.name)
                 await self._broker.api(f"STREAM.PURGE.KV_{self.name}", {"seq": head.seq + 1}, timeout=30)
@@ -120,6 +121,10 @@ class Bucket:
                     head = Head(head.seq)
                     continue
             await self.changed.wait()
+
+    async def _states_after(self, head: Head) -> States | None:
+        question = StatesAfter(head.change, head.entity)
+        return await persist(lambda: self._stores.ask(question, States | None), "bucket_waiting")  # type: ignore[arg-type]
 
     async def _write(self, head: Head, rows: list[tuple[int, str, bytes]]) -> Head | None:
         """None if another writer came between."""
