@@ -93,9 +93,7 @@ meetings on Friday                | Friday               | 2026-10-02 2026-10-03
 what is planned for Friday        | Friday               | 2026-10-09 2026-10-10 day
 what happened last year in May    | last year in May     | 2025-05-01 2025-06-01 month
 what is happening this weekend    | this weekend         | 2026-10-10 2026-10-12 range
-changes since June                | June                 | 2026-06-01 2026-10-08 range
-changes after June                | June                 | 2026-07-01 2026-10-08 range
-changes before June               | June                 | 1000-01-01 2026-06-01 range
+changes since June                | June                 | 2026-06-01 2026-07-01 month
 """
 
 

@@ -27,20 +27,6 @@ function byTense(context, result) {
 const sameSentence = (context, left, right) =>
   right.index - endOf(left) < 80 && !SENTENCE_END.test(context.text.slice(endOf(left), right.index));
 
-const LONG_AGO = dateAt(1000, 0);
-
-// A record that says "before May" mentions May, but a question that says so asks about other days.
-function opened(context, { index, span: found }) {
-  const word = /\b(since|after|before)\s+$/i.exec(before(context, index))?.[1].toLowerCase();
-  if (!word) return found;
-  if (word === "before") return span(LONG_AGO, found.start);
-  const tomorrow = floor(nowOf(context), "day") + DAY;
-  return span(
-    word === "since" ? found.start : found.end,
-    found.end < tomorrow ? tomorrow : shift(found.end, 1, "year"),
-  );
-}
-
 function place(context, results) {
   const kept = results.filter((result) => !result.reading.weak && !isInCode(context, result));
   for (const result of kept) {
@@ -70,7 +56,6 @@ function place(context, results) {
     } else if (reading.from && result.span?.start > nowOf(context) && tense(context, result.index, endOf(result)) < 0) {
       result.span = null;
     }
-    if (context.option.question && result.span && !reading.timed) result.span = opened(context, result);
   });
   return kept;
 }
