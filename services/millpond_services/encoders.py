@@ -1,26 +1,41 @@
-"""Gets vectors from the profile's encoder."""
+"""Gets vectors from the profile's encoder, by Millpond's protocol or from an OpenAI-compatible endpoint."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from millpond.config.plugins import Encoding
 from millpond.wire.plugins import Embed, Embedded, Urgency
+from millpond_services import openai_embeddings
 from millpond_services.plugin_calls import PluginClient, PluginFault
 
 
-async def embed_passages(client: PluginClient, texts: list[str], urgency: Urgency) -> list[Embedded | PluginFault]:
-    answers = await client.call([Embed(text, model=client.plugin.model) for text in texts], Embedded, urgency)
-    malformed = PluginFault("failed", f"{client.name} did not answer one vector for each chunk")
-    return [answer if isinstance(answer, PluginFault) or _is_whole(answer) else malformed for answer in answers]
+async def embed_passages(
+    client: PluginClient, encoding: Encoding, texts: list[str], urgency: Urgency
+) -> list[Embedded | PluginFault]:
+    requests = [Embed(text, "passage", encoding.model, encoding.passage_prefix) for text in texts]
+    if client.plugin.api == "openai":
+        return await openai_embeddings.embed_passages(client, requests, urgency)
+    answers = await client.call(requests, Embedded, urgency)
+    malformed = PluginFault("failed", f"{client.name} did not answer one vector of the model asked for each chunk")
+    return [each if isinstance(each, PluginFault) or _fits(client, encoding, each) else malformed for each in answers]
 
 
-async def embed_question(client: PluginClient, text: str, model: str | None) -> NDArray[np.float32] | None:
-    answer = await client.ask(Embed(text, "question", model), Embedded)
-    if answer is None or not _is_whole(answer):
+async def embed_question(client: PluginClient, encoding: Encoding, text: str) -> NDArray[np.float32] | None:
+    request = Embed(text, "question", encoding.model, encoding.question_prefix)
+    if client.plugin.api == "openai":
+        answer = await openai_embeddings.embed_question(client, request)
+    else:
+        answer = await client.ask(request, Embedded)
+    if answer is None or not _fits(client, encoding, answer):
         return None
     chunks = np.frombuffer(answer.vectors, "<f2").reshape(len(answer.ends), -1).astype(np.float32)
+    if len(chunks) == 1:
+        return np.ravel(chunks)
     vector: NDArray[np.float32] = chunks.sum(axis=0)
     return vector / max(float(np.linalg.norm(vector)), 1e-9)
 
 
-def _is_whole(answer: Embedded) -> bool:
-    return bool(answer.ends and answer.vectors) and len(answer.vectors) % (2 * len(answer.ends)) == 0
+def _fits(client: PluginClient, encoding: Encoding, answer: Embedded) -> bool:
+    """An encoder that does not name its model is taken to run the configured one, and no other."""
+    whole = bool(answer.ends and answer.vectors) and len(answer.vectors) % (2 * len(answer.ends)) == 0
+    return whole and (answer.model or client.plugin.model) == encoding.model

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import aiohttp
+
 from millpond.bus.broker import Broker
 from millpond.bus.commit import Stores
 from millpond.config.load import Config
@@ -15,6 +17,7 @@ class Node:
     config: Config
     broker: Broker
     stores: Stores
+    http: aiohttp.ClientSession
     plugins: dict[str, PluginClient]
     data: Path
     token: str

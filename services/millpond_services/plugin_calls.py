@@ -11,6 +11,7 @@ import aiohttp
 import msgspec
 from msgspec import Struct
 
+from millpond import metrics
 from millpond.config.plugins import Plugin
 from millpond.retry import pause
 from millpond.wire.plugins import URGENCY_HEADER, Batch, BatchReply, Health, Urgency
@@ -28,6 +29,7 @@ class PluginFault(Struct, frozen=True):
 
     kind: Literal["refused", "failed", "down"]
     reason: str
+    status: int = 0
 
 
 class PluginClient:
@@ -40,6 +42,7 @@ class PluginClient:
         self._health: Health | None = None
         self._probe: asyncio.Task[bool] | None = None
         self._down_since = float("-inf")
+        self._seconds = metrics.PLUGIN_SECONDS.labels(name)
         self._down = PluginFault("down", f"{name} does not answer")
         self._headers = {"Content-Type": "application/json"}
         if key := os.environ.get(plugin.api_key_env or ""):
@@ -128,6 +131,7 @@ class PluginClient:
 
     async def _call_one(self, item: object, kind: type[T], urgency: Urgency) -> T | PluginFault:
         if not await self._usable():
+            metrics.PLUGIN_ERRORS.labels(self.name, "down").inc()
             return self._down
         failures = 0
         while isinstance(answers := await self._invoke([item], kind, urgency, self.plugin.timeout), PluginFault):
@@ -153,6 +157,16 @@ class PluginClient:
         return reply.results
 
     async def _post(self, url: str, body: object, kind: type[T], urgency: Urgency, timeout: float) -> T | PluginFault:
+        started = time.perf_counter()
+        answer = await self._exchange(url, body, kind, urgency, timeout)
+        self._seconds.observe(time.perf_counter() - started)
+        if isinstance(answer, PluginFault):
+            metrics.PLUGIN_ERRORS.labels(self.name, answer.kind).inc()
+        return answer
+
+    async def _exchange(
+        self, url: str, body: object, kind: type[T], urgency: Urgency, timeout: float
+    ) -> T | PluginFault:
         try:
             async with asyncio.timeout(timeout):
                 try:
@@ -167,7 +181,9 @@ class PluginClient:
         except aiohttp.ClientError as error:
             return PluginFault("failed", f"the connection to {self.name} broke ({type(error).__name__})")
         if status >= 300:
-            return PluginFault("refused" if 400 <= status < 500 else "failed", f"{self.name} answered HTTP {status}")
+            return PluginFault(
+                "refused" if 400 <= status < 500 else "failed", f"{self.name} answered HTTP {status}", status
+            )
         try:
             return msgspec.json.decode(reply, type=kind)
         except (msgspec.DecodeError, UnicodeError) as error:

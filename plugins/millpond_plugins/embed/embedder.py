@@ -28,16 +28,12 @@ _KNOWN_PREFIXES = {
 
 
 class Embedder:
-    def __init__(self, name: str, question_prefix: str | None = None, passage_prefix: str | None = None) -> None:
+    def __init__(self, name: str) -> None:
         files = ModelFiles(name)
         self.name = name
         self.network = Network(files, cross=False)
         self._pooling = _pooling(files)
-        question, passage = _prefixes(files)
-        self._prefixes = {
-            "question": question if question_prefix is None else question_prefix,
-            "passage": passage if passage_prefix is None else passage_prefix,
-        }
+        self._prefixes = dict(zip(("question", "passage"), _prefixes(files), strict=True))
         trained = files.settings("sentence_bert_config.json").get("max_seq_length") or self.network.max_tokens
         self._limit = min(trained, self.network.max_tokens)
 
@@ -56,7 +52,7 @@ class Embedder:
             for index, vector in zip(batch, vectors, strict=True):
                 rows[index] = vector.tobytes()
         each = iter(rows)
-        return [Embedded(ends, b"".join([next(each) for _ in ends])) for ends, _ in chunked]
+        return [Embedded(ends, b"".join([next(each) for _ in ends]), self.name) for ends, _ in chunked]
 
     def vectors(self, encodings: Sequence[Encoding]) -> NDArray[np.float16]:
         states, lengths = self.network.run(encodings)
@@ -75,7 +71,8 @@ class Embedder:
     def _chunked(self, items: Sequence[Embed]) -> list[tuple[list[int], list[Encoding]]]:
         tokenizer, chunked = self.network.tokenizer, []
         for item in items:
-            prefix, size = self._prefixes[item.kind], min(CHUNK_TOKENS, self._limit)
+            prefix = self._prefixes[item.kind] if item.prefix is None else item.prefix
+            size = min(CHUNK_TOKENS, self._limit)
             if len(item.text) < 16 * size and len(whole := tokenizer.encode(prefix + item.text)) <= size:
                 chunked.append(([len(item.text)], [whole]))
                 continue

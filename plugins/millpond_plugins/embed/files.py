@@ -24,6 +24,15 @@ def _has_vnni() -> bool:
     return bool(features.get("AVX512VNNI") or not features.get("SSE2"))
 
 
+def _note(name: str) -> Path:
+    """Says where a download went, so that later starts need neither the network nor the hub's library."""
+    return _cache() / f"{blake2b(name.encode(), digest_size=8).hexdigest()}.folder"
+
+
+def is_on_disk(name: str) -> bool:
+    return Path(name).expanduser().is_dir() or _note(name).exists()
+
+
 class ModelFiles:
     def __init__(self, name: str) -> None:
         self.name = name
@@ -35,8 +44,7 @@ class ModelFiles:
             raise SetupError(f"the model {name} is of type {family}; the encoder runs {', '.join(_FAMILIES)}")
 
     def _fetch(self) -> Path:
-        """Remembers where the download went, so that later starts need neither the network nor the hub's library."""
-        note = _cache() / f"{blake2b(self.name.encode(), digest_size=8).hexdigest()}.folder"
+        note = _note(self.name)
         if note.exists() and all((Path(note.read_text()) / file).exists() for file in _NEEDED):
             return Path(note.read_text())
         from huggingface_hub import snapshot_download

@@ -31,7 +31,7 @@ class _Builder:
         self.constants: list[Any] = []
 
     def constant(self, array: Array) -> str:
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), f"c{len(self.constants)}"))
+        self.constants.append(numpy_helper.from_array(np.asarray(array, order="C"), f"c{len(self.constants)}"))
         return str(self.constants[-1].name)
 
     def node(self, kind: str, *inputs: str, domain: str = "", **attributes: Any) -> str:

@@ -3,12 +3,13 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
+from millpond.config.plugins import Encoding
 from millpond_services.api.intake import Intake
 from millpond_services.node import Node
 from millpond_services.store.database import Txn
 from millpond_services.store.freshness import Freshness
 from millpond_services.store.store import Store
-from millpond_services.store.tables.vectors import Model, find_model
+from millpond_services.store.tables.vectors import Model, find_model, serving_model
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,17 @@ class Engine:
         """Do not await inside the block: the views move on with every write."""
         return self.store.database.read()
 
-    def serving_model(self) -> Model | None:
-        """The model whose vectors answer questions; None until there are some."""
+    def models(self) -> list[Model]:
+        """Those whose vectors can answer a question, the complete one first; none until there are vectors."""
+        version = self.node.config.plan.get("embed")
         with self.read() as txn:
-            return find_model(txn, self.node.config.plan.get("embed", ""))
+            serving, configured = serving_model(txn), find_model(txn, version or "")
+        # Under a new version of the same name, the encoder can no longer give the old vectors.
+        if version and serving and Encoding.of(serving.version).model != Encoding.of(version).model:
+            return [serving, configured] if configured else [serving]
+        return [configured] if configured else []
+
+    def changing_model(self) -> bool:
+        with self.read() as txn:
+            serving = serving_model(txn)
+        return serving is not None and self.node.config.plan.get("embed") not in (None, serving.version)

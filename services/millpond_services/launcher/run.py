@@ -20,8 +20,10 @@ from millpond.config.load import Config
 from millpond.errors import SetupError
 from millpond.listening import serve_http
 from millpond_services.launcher.registry import OWN_BROKER_VARIABLE, PLUGINS, SERVICES, entry_of
+from millpond_services.monitor.probes import Probes
 from millpond_services.node import Node, Service
 from millpond_services.plugin_calls import PluginClient
+from millpond_services.tasks import Tasks
 
 
 async def run(names: list[str], config: Config, data: Path, nats_url: str) -> None:
@@ -34,13 +36,20 @@ async def run(names: list[str], config: Config, data: Path, nats_url: str) -> No
         asyncio.get_running_loop().add_signal_handler(number, lambda: main.cancelling() or main.cancel())
     with contextlib.suppress(asyncio.CancelledError):
         async with contextlib.AsyncExitStack() as stack:
+            probes = Probes(names)
+            if job := probes.job():
+                (await stack.enter_async_context(Tasks())).start(job())
             jobs = {name: _plugin(name, config) for name in names if name in PLUGINS}
             if services := {name: _service(name) for name in names if name not in PLUGINS}:
-                node = await stack.enter_async_context(connected_node(config, data, nats_url, "+".join(services)))
+                node = probes.node = await stack.enter_async_context(
+                    connected_node(config, data, nats_url, "+".join(services))
+                )
                 jobs |= {name: partial(service, node) for name, service in services.items()}
             # What start-up built lives for ever, so the collector need not look at it again.
             gc.freeze()
             gc.set_threshold(20_000, 20, 20)
+            # By then each job has run up to its first wait, and has registered its checks and queues.
+            asyncio.get_running_loop().call_later(0.02, setattr, probes, "started", True)
             await _run_jobs(jobs)
 
 
@@ -71,7 +80,7 @@ async def connected_node(config: Config, data: Path, nats_url: str, name: str) -
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding"),
         ) as http:
             plugins = {name: PluginClient(name, plugin, http) for name, plugin in config.plugins.items()}
-            yield Node(config, broker, stores, plugins, data, token or "", OWN_BROKER_VARIABLE in os.environ)
+            yield Node(config, broker, stores, http, plugins, data, token or "", OWN_BROKER_VARIABLE in os.environ)
     finally:
         with contextlib.suppress(Exception):
             await asyncio.wait_for(broker.nc.close(), 2)

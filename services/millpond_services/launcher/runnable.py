@@ -8,6 +8,10 @@ from millpond.config.load import Config
 # What a caller waits for shares one process; what can wait runs in another, at a lower priority.
 FRONT, BACK, EXTRACTORS, ENCODER = "front", "back", "extractors", "encoder"
 
+MONITOR = "monitor"
+MONITORS_VARIABLE = "MILLPOND_MONITORS"
+"""JSON from the name of each process to the URL of its probes."""
+
 
 def _always(_config: Config) -> bool:
     return True

@@ -22,7 +22,7 @@ from millpond.sockets import SOCKETS_VARIABLE, listen
 from millpond_services.launcher import registry
 from millpond_services.launcher.children import Child
 from millpond_services.launcher.nats_server import broker_child
-from millpond_services.launcher.runnable import BACK
+from millpond_services.launcher.runnable import BACK, MONITOR, MONITORS_VARIABLE
 from millpond_services.launcher.welcome import welcome
 from millpond_services.locks import hold_folder
 
@@ -38,6 +38,7 @@ class Addresses:
 
 
 async def serve(config: Config, data: Path, addresses: Addresses) -> None:
+    processes = registry.processes(config)
     with hold_folder(data), contextlib.ExitStack() as stack:
         token = discovery.engine_token(data)
         sockets = {"api": stack.enter_context(listen(LOOPBACK, addresses.http_port))}
@@ -47,6 +48,7 @@ async def serve(config: Config, data: Path, addresses: Addresses) -> None:
         # Held while the plugins get their ports, so that none of them takes the broker's.
         with listen(LOOPBACK, 0 if nats_url else addresses.nats_port) as reserved:
             sockets |= {name: stack.enter_context(listen(LOOPBACK, 0)) for name in registry.local_plugins(config)}
+            monitors = {process: stack.enter_context(listen(LOOPBACK, 0)) for process in processes}
             nats_port = _port(reserved)
         if nats_url is None:
             ports.append(nats_port)
@@ -54,11 +56,13 @@ async def serve(config: Config, data: Path, addresses: Addresses) -> None:
             brokers.append(broker_child(data, nats_port, token))
             environment[registry.OWN_BROKER_VARIABLE] = "1"
         environment |= {"MILLPOND_NATS_URL": nats_url, LOCAL_PLUGINS_VARIABLE: _plugin_urls(config, sockets)}
+        probes = {process: f"http://{LOOPBACK}:{_port(listener)}" for process, listener in monitors.items()}
+        environment[MONITORS_VARIABLE] = msgspec.json.encode(probes).decode()
         with contextlib.suppress(OSError):
             discovery.announce(data, ports)
         workers = [
-            _worker(process, names, config, data, environment, sockets)
-            for process, names in registry.processes(config).items()
+            _worker(process, names, config, data, environment, sockets | {MONITOR: monitors[process]})
+            for process, names in processes.items()
         ]
         await _supervise([*workers, *brokers], partial(_until_ready, ports[0], nats_url, data))
 
@@ -89,7 +93,7 @@ def _worker(
     command = [sys.executable, "-P", "-m", "millpond_services", "run", *names, "--data", str(data), "--name", process]
     if config.folder:
         command += ["--conf", str(config.folder)]
-    held = {name: sockets[name].fileno() for name in names if name in sockets}
+    held = {name: sockets[name].fileno() for name in [*names, MONITOR] if name in sockets}
     environment = environment | {SOCKETS_VARIABLE: msgspec.json.encode(held).decode()}
     return Child(process, command, environment, list(held.values()), _BACKGROUND_NICENESS * (process == BACK))
 

@@ -21,4 +21,6 @@ Try these in another terminal:
   echo {record} | {command} ingest - --wait
   {command} find "when did we sign the contract?"
   {command} status
+
+The web console opens with `{command} console`.
 """

@@ -1,8 +1,10 @@
 """Runs a component: unpacks its queues' messages, calls its handler, and packs what it returns for the next one."""
 
 import asyncio
+import os
+import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +14,14 @@ from millpond.bus.consumer import Consumer, Queue
 from millpond.bus.parking import park
 from millpond.bus.pull import Delivery
 from millpond.config.profiles import STORING
+from millpond.errors import SetupError
 from millpond_services.node import Node
 from millpond_services.pipeline import queues
 from millpond_services.pipeline.events import Answer, Context, RecordEvent, Submission, Track, WriteEvent
 from millpond_services.pipeline.unpacking import unpack_intake
 
 Handler = Callable[[list[Any], Context], Awaitable[Sequence[WriteEvent | RecordEvent]]]
+Trace = Callable[[str, Iterable[str], int], None]
 
 _REST_SECONDS = 0.04
 _RECORD_BATCH_BYTES = queues.EVENTS_PER_PACK * 40
@@ -33,6 +37,7 @@ class Stage:
     component: str
     track: Track
     handler: Handler
+    trace: Trace | None
 
     async def consume(self, queue: Queue) -> None:
         holds_text = self.component in ("validate", "persist")
@@ -45,6 +50,7 @@ class Stage:
         await Consumer(self.node.broker, queue, self._handle, batch_bytes, workers, rest).run()
 
     async def _handle(self, batch: list[Delivery]) -> None:
+        started = time.time_ns()
         events: list[Any]
         if self.component == "validate":
             events = await unpack_intake(self.node, batch)
@@ -52,6 +58,8 @@ class Stage:
             read = _read_writes if self.component == "persist" else _read_records
             events = [event for delivery in batch for event in read(delivery.data)]
         onward = await self.handler(events, self)
+        if self.trace:
+            self.trace(self.component, filter(None, (event.sr_id for event in events)), started)
         for following in self._following():
             await queues.send(self.node.broker, following, self.track, onward)
 
@@ -73,11 +81,21 @@ class Stage:
         await park(broker, self.component, reason, broker.subject("intake.main"), body, identity)
 
 
+def _tracing() -> Trace | None:
+    if not (os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")):
+        return None
+    try:
+        from millpond_services.monitor.traces import trace_batch
+    except ImportError:
+        raise SetupError("an OTLP endpoint is set, and traces need Millpond's `tracing` extra; install it") from None
+    return trace_batch
+
+
 async def run_component(node: Node, component: str, handler: Handler) -> None:
     tracks: list[Track] = ["express", "main"] if component in ("validate", "persist") else ["express", "main", "sweep"]
     async with asyncio.TaskGroup() as group:
         for track in tracks:
-            stage = Stage(node, component, track, handler)
+            stage = Stage(node, component, track, handler, _tracing())
             group.create_task(stage.consume(queues.queue_of(node.broker, component, track)))
             if component == "validate" and track == "main":
                 group.create_task(stage.consume(queues.published_queue(node.broker)))

@@ -65,7 +65,7 @@ async def rank(call: Call, request: Find, count: int, seen: _Seen | None = None)
     config = call.node.config
     clock = windows.Clock.of(request, config.settings.timezone, seen.now if seen else None)
     interval = windows.requested_interval(request, clock)
-    question = await read_question(call.node, request.query, clock, call.engine.serving_model())
+    question = await read_question(call.engine, request.query, clock)
     shown = np.frombuffer(seen.places if seen else b"", ">u8")
     wanted = max(count, RERANK_BATCH - len(shown)) if request.rerank else count
     with call.views() as (txn, views):

@@ -26,7 +26,7 @@ def _step(links: Docs, docs: Docs) -> Docs:
 def with_neighbours(view: LaneView, seeds: Docs, allowed: Mask) -> Docs:
     """The seeds, the message before each and the two after it, where an answer would be."""
     following = view.after[seeds]
-    docs = np.unique(np.concatenate([seeds, view.before[seeds], following, _step(view.after, following)]))
+    docs: Docs = np.unique(np.concatenate([seeds, view.before[seeds], following, _step(view.after, following)]))
     docs = docs[docs >= 0]
     return docs[allowed[docs]]
 

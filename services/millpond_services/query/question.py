@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass, field
 
 from millpond import times
+from millpond.config.plugins import Encoding
 from millpond.errors import MillpondError, invalid
 from millpond.wire.common import Span
 from millpond.wire.plugins import Extract, Extracted
 from millpond.words import FUNCTION_WORDS, terms, words
+from millpond_services.api.engine import Engine
 from millpond_services.encoders import embed_question
 from millpond_services.node import Node
 from millpond_services.query.vector_index import Vector
@@ -52,22 +54,27 @@ def plain_question(text: str, clock: Clock) -> Question:
     return Question(text, clock, list(dict.fromkeys(telling))[:_MOST_TERMS], identifiers, bool(_ASKS_WHEN.search(text)))
 
 
-async def read_question(node: Node, text: str, clock: Clock, model: Model | None) -> Question:
-    """`model` is the one whose vectors answer; None if there are none yet."""
-    question = plain_question(text, clock)
-    await asyncio.gather(add_vector(node, question, model), add_dates(node, question), add_lemmas(node, question))
+async def read_question(engine: Engine, text: str, clock: Clock) -> Question:
+    question, node = plain_question(text, clock), engine.node
+    await asyncio.gather(add_vector(engine, question), add_dates(node, question), add_lemmas(node, question))
     question.degraded.sort()
     return question
 
 
-async def add_vector(node: Node, question: Question, model: Model | None) -> None:
-    if name := node.config.encoder:
-        client = node.plugins[name]
-        vector = await embed_question(client, question.text, client.plugin.model)
-        if vector is None or (model and len(vector) != model.width):
-            question.degraded.append(name)
-        elif model:
+async def add_vector(engine: Engine, question: Question) -> None:
+    if (name := engine.node.config.encoder) is None:
+        return
+    client, configured = engine.node.plugins[name], engine.node.config.plan["embed"]
+    models = engine.models()
+    for model in models:
+        vector = await embed_question(client, Encoding.of(model.version), question.text)
+        if vector is not None and len(vector) == model.width:
             question.model, question.vector = model, vector
+            break
+    lacking = question.model is None if models else not await client.seems_up()
+    partial = (question.model is None or question.model.version == configured) and engine.changing_model()
+    if lacking or partial:
+        question.degraded.append(name)
 
 
 async def add_dates(node: Node, question: Question) -> None:

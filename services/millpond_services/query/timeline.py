@@ -95,7 +95,7 @@ async def find(call: Call, request: TimelineFind) -> Page:
     has_topic = bool(topical) or reading.interval is None
     if has_topic:
         topic.degraded = reading.degraded
-        await asyncio.gather(add_vector(call.node, topic, call.engine.serving_model()), add_lemmas(call.node, topic))
+        await asyncio.gather(add_vector(call.engine, topic), add_lemmas(call.node, topic))
         reading.topic = topic.terms = [term for term in topic.terms if term not in _NO_TOPIC] or topic.terms
 
     def belongs(txn: Txn, view: LaneView, allowed: Mask) -> Mask:

@@ -13,6 +13,7 @@ from millpond_services.node import Node
 from millpond_services.pipeline import queues
 from millpond_services.pipeline.events import RecordEvent, Track
 from millpond_services.scheduler.events import REDERIVE, RederiveEvent
+from millpond_services.scheduler.model_change import change_model
 from millpond_services.store.tables.work import FindLacking, Lacking, Reopen
 
 _PACKS_IN_QUEUE = 8
@@ -23,7 +24,7 @@ async def serve(node: Node) -> None:
     async def handle(batch: list[Delivery]) -> None:
         await _sweep(node, [msgspec.json.decode(each.data, type=RederiveEvent) for each in batch])
 
-    await Consumer(node.broker, REDERIVE, handle, batch_bytes=64 * 1024).run()
+    await asyncio.gather(Consumer(node.broker, REDERIVE, handle, batch_bytes=64 * 1024).run(), change_model(node))
 
 
 async def _sweep(node: Node, events: list[RederiveEvent]) -> None:

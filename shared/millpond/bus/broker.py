@@ -38,6 +38,7 @@ class StreamState(Struct, frozen=True):
     messages: int
     bytes: int
     first_seq: int
+    first_ts: str
     last_seq: int
 
 
@@ -64,6 +65,8 @@ class Broker:
     def __init__(self, settings: BrokerSettings) -> None:
         self.settings = settings
         self.nc = Client()
+        self.unbound: set[str] = set()
+        """The queues that this process is still trying to reach."""
 
     async def connect(self, url: str, token: str | None, name: str) -> None:
         refused: asyncio.Future[None] = asyncio.get_running_loop().create_future()

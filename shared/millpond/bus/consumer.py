@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from millpond import metrics
 from millpond.bus.broker import Broker, Stream
 from millpond.bus.parking import park
 from millpond.bus.pull import Delivery, Puller
@@ -73,6 +74,8 @@ class Consumer:
         self._batch_bytes = batch_bytes
         self._workers = workers
         self._credit = 8
+        self._seconds = metrics.BATCH_SECONDS.labels(queue.component)
+        self._messages = metrics.MESSAGES.labels(queue.component)
         self._in_hand: dict[asyncio.Task[None], list[Delivery]] = {}
 
     async def run(self) -> None:
@@ -91,7 +94,12 @@ class Consumer:
             await self._tell(unfinished, b"-NAK")
 
     async def _ensure(self) -> str:
-        return await persist(lambda: self._queue.ensure(self._broker), "queue_unavailable", queue=self._queue.durable)
+        name = self._queue.durable
+        self._broker.unbound.add(name)
+        try:
+            return await persist(lambda: self._queue.ensure(self._broker), "queue_unavailable", queue=name)
+        finally:
+            self._broker.unbound.discard(name)
 
     async def _dispatch(self, puller: Puller) -> None:
         free = asyncio.Semaphore(self._workers)
@@ -120,8 +128,10 @@ class Consumer:
         await self._settle(batch)
         await self._tell(batch, b"")
         # A copy asks for no more than it gets through in a moment, which leaves the rest to other copies.
-        rate = len(batch) / max(time.monotonic() - started, 1e-6)
-        self._credit = max(1, min(_MAX_CREDIT, int(rate * _SECONDS_IN_HAND)))
+        seconds = max(time.monotonic() - started, 1e-6)
+        self._credit = max(1, min(_MAX_CREDIT, int(len(batch) / seconds * _SECONDS_IN_HAND)))
+        self._seconds.observe(seconds)
+        self._messages.inc(len(batch))
 
     async def _settle(self, batch: list[Delivery]) -> None:
         component = self._queue.component

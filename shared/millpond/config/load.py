@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from millpond.config.files import ConfigFile
-from millpond.config.plugins import Plugin
+from millpond.config.plugins import Encoding, Plugin
 from millpond.config.profiles import PLUGIN_PREFIX, STORING, Profile
 from millpond.config.settings import Settings
 from millpond.errors import SetupError
@@ -54,7 +54,7 @@ class Config:
             return ""
         plugin = self.plugins[name]
         if component == "embed":
-            return f"{plugin.version} {plugin.model or name}"
+            return str(Encoding(str(plugin.version), plugin.model, plugin.question_prefix, plugin.passage_prefix))
         return f"{plugin.version} {plugin.json_input} {self.settings.timezone}"
 
 

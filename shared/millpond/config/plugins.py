@@ -1,9 +1,11 @@
 """`plugins.yaml`."""
 
+from functools import lru_cache
 from typing import Annotated, Literal
 from urllib.parse import urljoin
 
-from msgspec import Meta
+import msgspec
+from msgspec import Meta, Struct
 
 from millpond.config.settings import Section
 
@@ -33,3 +35,20 @@ class Plugin(Section, frozen=True, kw_only=True):
     @property
     def health(self) -> str:
         return self.health_url or self.route("health")
+
+
+class Encoding(Struct, frozen=True, array_like=True):
+    """All that decides what vector a text gets. As text, it is the `embed` component's version."""
+
+    version: str
+    model: str | None
+    question_prefix: str | None = None
+    passage_prefix: str | None = None
+
+    def __str__(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def of(text: str) -> "Encoding":
+        return msgspec.json.decode(text, type=Encoding)

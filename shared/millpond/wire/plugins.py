@@ -47,6 +47,8 @@ class Embed(Struct, frozen=True, omit_defaults=True):
     text: str
     kind: Literal["passage", "question"] = "passage"
     model: str | None = None
+    prefix: str | None = None
+    """Put before each chunk, in place of the one that the model is known to want."""
 
 
 class Embedded(Struct, frozen=True):
@@ -56,6 +58,7 @@ class Embedded(Struct, frozen=True):
     """Where each chunk ends, in characters; the next starts there."""
     vectors: bytes
     """Little-endian 16-bit floats, chunk after chunk; base64 in JSON."""
+    model: str | None = None
 
 
 class Rerank(Struct, frozen=True):

@@ -13,7 +13,7 @@ from millpond_services.api.action import Action
 from millpond_services.api.call import Call
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.scheduler.events import request_sweep
-from millpond_services.scheduler.report import sweep_report
+from millpond_services.scheduler.report import model_report, sweep_report
 from millpond_services.scheduler.sweep import reopen
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.tables import lanes
@@ -95,7 +95,7 @@ async def rederive(call: Call, request: Rederive) -> Count:
     return Count(0)
 
 
-REPORTS = {"sweep": sweep_report}
+REPORTS = {"sweep": sweep_report, "model": model_report}
 
 SYSTEM_ACTIONS = [
     Action("failures", "Failed records and parked events, with reasons.", Paged, Failures, failures, needs_lane=False),

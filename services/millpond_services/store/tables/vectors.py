@@ -21,12 +21,19 @@ class Model(Struct, frozen=True, array_like=True, gc=False):
         return self.number.to_bytes(4)
 
 
+class Vectors(Struct, frozen=True, array_like=True, gc=False):
+    version: str
+    ends: list[int]
+    rows: bytes
+
+
 class SetVectors(Command[bool], frozen=True, gc=False):
     ticket: Ticket
-    ends: list[int]
-    vectors: bytes
+    made: list[Vectors]
+    """The ticket's model first; during a change of model, also the one that still answers."""
 
 
+SERVING = Table("serving_model", str)
 MODELS = Table("models", Model)
 VECTORS = Table("vectors", bytes)
 """By model and place: a row of 16-bit floats for each chunk."""
@@ -38,25 +45,41 @@ def find_model(txn: Txn, version: str) -> Model | None:
     return MODELS.get(txn, digest(version))
 
 
+def serving_model(txn: Txn) -> Model | None:
+    """The first model to have given vectors, until another is handed the work."""
+    version = SERVING.get(txn, b"model")
+    return find_model(txn, version) if version else None
+
+
 def set_vectors(txn: Txn, command: SetVectors) -> bool:
-    ticket = command.ticket
+    ticket, (new, *older) = command.ticket, command.made
     if (found := progress.awaited(txn, ticket)) is None:
         return True
-    width = len(command.vectors) // 2 // len(command.ends)
-    if (model := find_model(txn, ticket.version)) is None:
-        model = Model(ticket.version, counters.take_next(txn, "models"), width)
-        MODELS.put(txn, digest(ticket.version), model)
-    if width != model.width:
-        reason = f"the encoder gave {width} dimensions where it gave {model.width} before; change its `version`"
+    if (model := find_model(txn, new.version)) is None:
+        model = Model(new.version, counters.take_next(txn, "models"), len(new.rows) // 2 // len(new.ends))
+        MODELS.put(txn, digest(new.version), model)
+        if serving_model(txn) is None:
+            SERVING.put(txn, b"model", new.version)
+    if not _keep(txn, model, found[0], new):
+        reason = f"the encoder no longer gives {model.width} dimensions; change its `model` or `version`"
         return progress.settle(txn, *found, ticket.component, Step("failed", ticket.version, reason))
-    key = model.prefix + found[0]
-    VECTORS.put(txn, key, command.vectors)
-    if len(command.ends) > 1:
-        CHUNKS.put(txn, key, command.ends)
+    for each in older:
+        if old := find_model(txn, each.version):
+            _keep(txn, old, found[0], each)
+    return progress.finish(txn, *found, ticket)
+
+
+def _keep(txn: Txn, model: Model, place: bytes, vectors: Vectors) -> bool:
+    if len(vectors.rows) != 2 * model.width * len(vectors.ends):
+        return False
+    key = model.prefix + place
+    VECTORS.put(txn, key, vectors.rows)
+    if len(vectors.ends) > 1:
+        CHUNKS.put(txn, key, vectors.ends)
     else:
         CHUNKS.delete(txn, key)
-    lanes.touch(txn, VECTORS.name, found[0])
-    return progress.finish(txn, *found, ticket)
+    lanes.touch(txn, VECTORS.name, place)
+    return True
 
 
 def drop(txn: Txn, place: bytes) -> None:
@@ -66,4 +89,4 @@ def drop(txn: Txn, place: bytes) -> None:
     lanes.touch(txn, VECTORS.name, place)
 
 
-PART = Part([MODELS, VECTORS, CHUNKS], {SetVectors: set_vectors})
+PART = Part([SERVING, MODELS, VECTORS, CHUNKS], {SetVectors: set_vectors})
