@@ -1,3 +1,6 @@
+import pytest
+
+from millpond.errors import MillpondError
 from tests.support.entities import triples
 
 
@@ -43,3 +46,25 @@ async def test_a_records_link_is_crossed_both_ways(graph, org, lane):
     assert await near(graph, note, hierarchy=False, depth=2) == [(tank, 1), (pump, 2)]
     assert [entry["excerpt"] for entry in (await graph("neighbors", id=tank, lane=lane))["srs"]] == ["The tank leaks."]
     assert (await graph("neighbors", id=tank, lane="another"))["srs"] == []
+
+
+async def test_traverse_crosses_an_edge_but_not_for_a_key_limited_to_lanes(graph_engine, graph, org, lane):
+    pump, tank, far = (f"{org}.p.d.s.{kind}.1" for kind in ("pump", "tank", "pipe"))
+    await graph("create", id=pump, triples=triples(feeds=tank))
+    await graph("create", id=tank, triples=triples(feeds=far))
+    origin, twin, beside, _ = [
+        (await graph.client.ingest(f"Note {n}.", properties=[f"entity:{entity}"], lane=lane)).sr_id
+        for n, entity in enumerate((pump, pump, tank, far))
+    ]
+
+    async def reached(client, operation):
+        return {entry["sr_id"] for entry in (await client.call(operation, action="traverse", sr_id=origin))["srs"]}
+
+    key = (await graph.client.call("e_key", action="create", lanes=[lane], access="admin"))["key"]
+    async with graph_engine.client(http=True, token=key) as limited:
+        for operation in ("e_gather", "e_timeline"):
+            assert await reached(graph.client, operation) == {twin, beside}
+            assert await reached(limited, operation) == {twin}
+        assert pump not in str(await limited.call("e_audit", action="list", page_size=1000))
+        with pytest.raises(MillpondError, match="not limited to lanes"):
+            await limited.call("e_entity", action="neighbors", id=origin)
