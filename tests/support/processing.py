@@ -20,7 +20,7 @@ SETTINGS = load_config().settings
 def run(source_type, payload, uri="test:1", timezone="UTC", **metadata):
     """The records of a payload, each checked as intake checks it."""
     if not isinstance(payload, bytes):
-        payload = (payload if isinstance(payload, str) else json.dumps(payload)).encode()
+        payload = (payload if isinstance(payload, str) else json.dumps(payload)).encode(errors="surrogatepass")
     module = importlib.import_module(f"millpond_services.capture.processors.{source_type.replace('-', '_')}")
     records = list(module.process(Captured(source_type, uri, payload, metadata, "default", timezone)))
     for record in records:

@@ -32,6 +32,8 @@ def day_comes_first(text: str) -> bool | None:
 def read_date(value: object, day_first: bool | None = None) -> datetime:
     """ISO 8601, a spelled-out date, or seconds or milliseconds since 1970. Naive if `value` names no zone."""
     text = " ".join(str(value)[:200].split())
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        raise BadDate(f"`{text}` looks like a spreadsheet's count of days; format the column as year-month-day")
     try:
         moment = _read(text, day_first)
         moment.utcoffset()

@@ -28,7 +28,7 @@ def feed_entries(data: bytes, url: str = "") -> list[dict[str, Any]]:
     try:
         # Given bytes or text rather than a stream, the library would take them for a path or URL to open.
         feed = feedparser.parse(io.BytesIO(data), response_headers=headers, sanitize_html=False)
-    except (ValueError, OverflowError, RecursionError, LookupError):
+    except Exception:  # Its lenient parser fails in many ways on damaged XML.
         raise BadFile("corrupt: the feed's XML is damaged") from None
     broken = feed.get("bozo") and not isinstance(feed.bozo_exception, feedparser.ThingsNobodyCaresAboutButMe)
     if not feed.entries and broken:

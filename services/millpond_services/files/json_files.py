@@ -14,9 +14,10 @@ _EXPORTS = {"mapping": "https://chatgpt.com/c/", "chat_messages": "https://claud
 
 def holds_records(values: Values) -> bool:
     """Whether the first values are records or conversations, or are too damaged to tell."""
-    return any(
+    sample = [value for _, value in islice(values, 20)]
+    return not sample or any(
         isinstance(value, BadFile) or (isinstance(value, dict) and (_is_chat(value) or _is_record(value)))
-        for _, value in islice(values, 20)
+        for value in sample
     )
 
 

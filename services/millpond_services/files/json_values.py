@@ -8,7 +8,8 @@ from typing import Any, TextIO
 from millpond_services.files.items import LARGEST_PAYLOAD, OVERSIZE, BadFile
 
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN = re.compile(r"[\s,\ufeff]*")
+# Also comment lines, and the fence around JSON that was copied from a chat.
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:```|//|#)[^\n]*\n|```\Z)*+")
 _CHUNK = 1 << 20
 
 Values = Iterator[tuple[int, Any]]
@@ -21,7 +22,7 @@ def line_values(file: TextIO) -> Values:
             while line and not line.endswith("\n"):
                 line = file.readline(_CHUNK)
             yield number, BadFile(OVERSIZE)
-        elif (line := raw.strip("\ufeff\x1a\x1e, \t\r\n")) and not line.startswith(("#", "//")):
+        elif (line := raw.strip("\ufeff\x1a\x1e, \t\r\n")) and not line.startswith(("#", "//", "```")):
             try:
                 yield number, _DECODER.decode(line)
             except (ValueError, RecursionError) as error:
@@ -48,11 +49,13 @@ def file_values(file: TextIO) -> Values:
         except (ValueError, RecursionError) as error:
             # A fault near the end of what was read may only be the end of the chunk.
             at = error.pos if isinstance(error, json.JSONDecodeError) else position
-            if ended or (at < len(text) - 16 and not str(error).startswith("Unterminated")):
+            cut_short = str(error).startswith("Unterminated") or (len(text) - at < 4096 and "\n" not in text[at:])
+            if ended or not cut_short:
                 yield line + text.count("\n", position, at), BadFile(_reason(error))
                 return
         else:
-            if ended or end < len(text):
+            # Nor is a number that near the end sure to be whole.
+            if ended or end < len(text) - 2:
                 yield line, value
                 line += text.count("\n", position, end)
                 position = end

@@ -82,7 +82,8 @@ def _items(path: Path, real: Path) -> Iterator[Item]:
             if suffix in (".mbox", ".mbx") or is_mbox(head):
                 yield from read_mbox(file, uri, str(path))
             elif suffix in (".rss", ".atom") or (suffix in (".xml", ".rdf", "") and _FEED.search(decode(head))):
-                yield from list(feed_items(_whole(path), uri)) or [Skipped(str(path), "a feed with no items")]
+                items: list[Item] = [*feed_items(_whole(path), uri)]
+                yield from items or [Skipped(str(path), "a feed with no items")]
             else:
                 yield Skipped(str(path), "not a kind of file that Millpond reads")
 
@@ -99,16 +100,25 @@ def _values(path: Path, read: Callable[[TextIO], Values]) -> Values:
 
 
 def _json(path: Path, uri: str) -> Iterator[Item]:
-    with path.open("rb") as file, open_text(file) as text:
-        head = [line.strip() for line in text.read(_HEAD_BYTES * 128).splitlines() if line.strip()]
-    # People save each under the other's extension. Line by line is better where it works: a fault spoils one line.
-    spans_lines = not head or head[0].startswith("[") or head[0].endswith(("{", "[")) or head[0].endswith('",')
-    by_line = not spans_lines and (path.suffix.lower() != ".json" or (len(head) > 1 and head[0].endswith("}")))
+    by_line = _is_by_line(path)
     read = line_values if by_line else file_values
     if not by_line and not holds_records(_values(path, read)):
         yield Capture("webhook", uri, _whole(path))
     else:
         yield from Rows(lambda: json_records(_values(path, read), uri), str(path), uri)
+
+
+def _is_by_line(path: Path) -> bool:
+    """People save JSON and JSON Lines under each other's extension."""
+    with path.open("rb") as file, open_text(file) as text:
+        lines = [line.rstrip() for line in text.read(_HEAD_BYTES * 128).split("\n") if line.strip()][:20]
+    lines = [line for line in lines if not line.startswith(("```", "#", "//"))]
+    named_so = path.suffix.lower() != ".json"
+    if not lines or (lines[0].lstrip().startswith("[") and not (lines[0].endswith("]") and lines[1:])):
+        return not lines
+    if any(line.startswith("{") and line.endswith("}") for line in lines):
+        return named_so or len(lines) > 1
+    return named_so and not lines[0].endswith("{")
 
 
 def _export(path: Path, uri: str) -> Iterator[Item]:

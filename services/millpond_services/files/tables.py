@@ -14,6 +14,7 @@ from millpond_services.files.items import LARGEST_PAYLOAD, BadFile
 from millpond_services.files.json_values import Values
 
 _SAMPLE_CHARS, _SAMPLE_ROWS = 1 << 16, 50
+_FENCE = re.compile(r"```\w*")
 _VALUE = re.compile(r"(?!\d{4}$)[\d\s.,:/+TZ-]*\d[\d\s.,:/+TZ-]*$")
 
 
@@ -57,7 +58,7 @@ def _rows(file: TextIO, delimiter: str) -> Iterator[tuple[int, list[str] | BadFi
             reach = f"lines {line} to {reader.line_num}" if reader.line_num > line else "this line"
             yield line, BadFile(f'corrupt: a stray quote spoils {reach} ({error}); write " as "" inside quotes')
             continue
-        if "".join(cells).strip("\x1a \t\xa0"):
+        if (text := "".join(cells).strip("\x1a \t\xa0")) and not (len(cells) == 1 and _FENCE.fullmatch(text)):
             yield line, cells
 
 

@@ -14,7 +14,7 @@ def encoding_of(data: bytes) -> str | None:
     except UnicodeDecodeError:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data).best()
+        match = min(from_bytes(data), key=lambda m: (m.chaos, "cp1252" not in m.could_be_from_charset), default=None)
         return match.encoding if match else None
     return "utf-8-sig"
 

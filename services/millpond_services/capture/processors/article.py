@@ -37,7 +37,7 @@ def process(captured: Captured) -> Iterator[NewRecord]:
         markup.check_depth(captured.payload.decode("latin-1"))
         body = LexborHTMLParser(captured.payload, encoding=True).html or ""
     text = body or read_text(captured.payload)
-    if markup.is_html(text) or text.lstrip().startswith("<"):
+    if markup.is_html(text):
         page = markup.parse(text)
         fields = _about(page) | fields
         text = _main_text(page)

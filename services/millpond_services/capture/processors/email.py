@@ -9,6 +9,7 @@ from millpond.wire.ingest import NewRecord
 from millpond_services.capture.processors import mime
 from millpond_services.capture.processors.base import Captured, Unreadable
 from millpond_services.capture.processors.document import is_document, read_document
+from millpond_services.capture.processors.markup import is_html
 from millpond_services.capture.processors.payloads import first, read_json, text_of, texts
 from millpond_services.capture.processors.quotes import own_words
 from millpond_services.capture.processors.records import Pairs, Records
@@ -133,7 +134,8 @@ def _from_fields(given: dict[str, Any]) -> Message:
     ]
     plain, html = text_of(fields, "text", "body", "content", "plain", "message"), text_of(fields, "html")
     if plain or html:
-        lines.append(f"Content-Type: text/{'plain' if plain else 'html'}; charset=utf-8\n\n{plain or html}")
+        kind = "plain" if plain and not is_html(plain) else "html"
+        lines.append(f"Content-Type: text/{kind}; charset=utf-8\n\n{plain or html}")
     return mime.parse("".join(lines).encode(errors="replace"))
 
 

@@ -1,6 +1,7 @@
 """HTML as the text that a reader sees, with Markdown's marks for headings, lists and quotes."""
 
 import re
+from html import unescape
 from typing import TYPE_CHECKING
 
 from millpond_services.capture.processors.base import Unreadable
@@ -16,9 +17,16 @@ _BREAKS = dict.fromkeys(("div", "tr", "li", "dt", "dd", "caption", "figcaption",
 )
 _SPACES = re.compile(r"[\s\u200b\ufeff]+")
 _TAG = re.compile(
-    r"</(?:p|div|a|b|i|em|strong|span|li|td|h[1-6]|body|html|article)>|<(?:br ?/?|p|html)>|<!doctype h", re.I
+    r"</(?:p|div|a|b|i|em|strong|span|li|td|h[1-6]|body|html|article)>|<(?:br ?/?|p)>|"
+    r"\A\s*<(?:!doctype h|!--|\?xml|(?:html|head|meta|title|body|div|p|img|table|h1)[\s>])",
+    re.I,
 )
-_NESTING = re.compile(r"<(/?)(?:div|span|ul|ol|dl|table|section|article|blockquote|center|font|b|i|em|strong)\b", re.I)
+# Every tag but those that have no end, or need none.
+_NESTING = re.compile(
+    r"<(/?)(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr|p|li|d[dt]|t[dhr]|option|a)\b)"
+    r"[a-z][^<>]*+(?<!/)>",
+    re.I,
+)
 _SAYS_WHO_WROTE = re.compile(r"\d:\d\d.*:$")
 _DEEPEST = 5000
 
@@ -45,7 +53,7 @@ def parse(html: str) -> "LexborHTMLParser":
 
 
 def html_text(html: str) -> str:
-    return node_text(parse(html).body)
+    return node_text(parse(html).body) if ">" in html else " ".join(unescape(html).split())
 
 
 def node_text(root: "LexborNode | None") -> str:

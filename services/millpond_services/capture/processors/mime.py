@@ -27,6 +27,9 @@ _LONGEST_PARAMETERS = 8000
 # Mail programs declare the first and write the second, which extends it.
 _WIDER = {
     "us-ascii": None,
+    "punycode": None,
+    "idna": None,
+    "unicode_escape": None,
     "iso-8859-1": "cp1252",
     "gb2312": "gb18030",
     "gbk": "gb18030",

@@ -27,8 +27,11 @@ _HEADER = re.compile(
 _WROTE = re.compile(r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|писал|пишет|写道")
 _OPENS = re.compile(r"(On|Am|Le|El|Il|Op|Em|Den) .*\d|\d{1,4}[-./年]\d")
 _CLOCK = re.compile(r"\d:\d\d")
+_INITIALS = re.compile(r"(?:.{0,500}[?.] )?\s{0,9}(?:\[(?!EXT|EXTERNAL)[A-Z][A-Za-z]{1,11}\]:?|[A-Z]{2,3}>) \w")
 _POINTS_BELOW = re.compile(
-    r"\b(in-?line|below|interspersed|in (red|blue|green|bold|caps)|unten|ci-dessous|abajo|ниже)\b", re.I
+    r"\b(in-?line|below|interspersed|in (red|blue|green|bold|caps)|unten|ci-dessous|abajo|ниже|"
+    r"(my|see|added) (comments|answers|responses|replies|notes))\b",
+    re.I,
 )
 
 
@@ -59,8 +62,12 @@ def own_words(text: str, subject: str, answers_another: bool) -> str:
             kept += lines[index:]
             break
         elif named_reply and _starts_history(lines, index):
-            # History without quote marks runs to the end, and nothing tells an answer typed into it from the rest.
-            return text if _needs_history(kept) else "\n".join(kept).rstrip("\n\t _-")
+            # History without quote marks runs to the end, and an answer typed into it looks like the rest.
+            return (
+                text
+                if _needs_history(kept) or any(map(_INITIALS.match, lines[index:]))
+                else "\n".join(kept).rstrip("\n\t _-")
+            )
         else:
             if line.strip() or (kept and kept[-1].strip()):
                 kept.append(line)

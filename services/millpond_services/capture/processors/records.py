@@ -143,7 +143,7 @@ def _given_properties(metadata: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _properties(pairs: Pairs) -> list[str]:
-    found = {}
+    found: dict[str, None] = {}
     for name, given in pairs:
         if value := " ".join(_storable(given).split()):
             label = "_".join(_storable(name).replace(":", " ").split()) or "general"

@@ -8,7 +8,8 @@ from millpond.passages import passage_ends
 PART_CHARS = 4000
 _SHORTEST = 200
 _MARK = re.compile(
-    r"^(?: {0,3}(?P<fence>```+|~~~+)(?P<info>.*)|#{1,6}[ \t]+(?P<heading>\S.*)|(?P<underlined>\w.*)\n(?:===+|---+)$)",
+    r"^(?: {0,3}(?P<fence>```+|~~~+)(?P<info>.*)|#{1,6}[^\S\n]+(?P<heading>\S.*)|"
+    r"(?P<underlined>\w.*)\n(?:===+|---+) *$)",
     re.M,
 )
 

@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,7 +22,9 @@ def read_docx(data: bytes) -> Pages:
     try:
         _check_size(data)
         found = _read(data)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, SyntaxError, AttributeError, RuntimeError):
+    except Unreadable:
+        raise
+    except Exception:  # The zip, XML and DOCX libraries have no common error for a damaged file.
         raise Unreadable("corrupt: not a DOCX, or a damaged one") from None
     if not any(text.strip() for _, text in found.pages):
         raise Unreadable("no text: the DOCX is empty, or a scan that needs OCR")
