@@ -87,16 +87,17 @@ def test_the_shell_completes_generated_commands(engine):
     assert engine.cli(env=asked).stdout.split() == ["--access"]
 
 
-def test_status_loads_nothing_heavy(engine):
+@pytest.mark.parametrize(("arguments", "also"), [(["status"], "typer"), (["find", "x"], "mcp")])
+def test_everyday_commands_load_nothing_heavy(engine, arguments, also):
     run = subprocess.run(
-        [sys.executable, "-c", _LIST_MODULES, "status"],
+        [sys.executable, "-c", _LIST_MODULES, *arguments],
         env=engine.env | {"MILLPOND_NATS_URL": engine.nats_url},
         capture_output=True,
         text=True,
         check=True,
     )
-    assert "records" in run.stdout
-    assert not {"aiohttp", "numpy", "faiss", "lmdb", "structlog", "yaml", "mcp"} & set(run.stderr.split())
+    assert "millpond.client" in run.stderr.split()
+    assert not {"aiohttp", "numpy", "faiss", "lmdb", "structlog", "yaml", also} & set(run.stderr.split())
 
 
 _LIST_MODULES = """

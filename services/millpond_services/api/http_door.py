@@ -2,11 +2,13 @@
 
 import msgspec
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from millpond import discovery
 from millpond.errors import MillpondError, Problem, Refusal, SetupError
 from millpond.listening import serve_http
+from millpond.logs import log
 from millpond_services.api import routes
 from millpond_services.api.gateway import Gateway, json_response
 from millpond_services.discover import declared
@@ -30,6 +32,13 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         return response
     except MillpondError as error:
         return _refused(error.problem)
+    except (web.HTTPException, ConnectionError):
+        raise
+    except (HttpProcessingError, web.RequestPayloadError):
+        return _refused(Problem("invalid", "the body cannot be read; check Content-Length and Content-Encoding"))
+    except Exception:
+        log.exception("route_crashed", route=request.path)
+        return _refused(Problem("unavailable", "the engine failed on this call; its log has the place"))
 
 
 async def serve(node: Node) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from millpond_services.cli.session import plain, print_table
+from millpond_services.cli.output import plain, print_table
 
 _HEAD = ("sr_id", "key", "version", "occurred_at", "event_type")
 

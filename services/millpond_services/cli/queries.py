@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from millpond.wire.common import Entry, Page
-from millpond_services.cli.session import Json, Lane, plain, print_json, print_table, with_client
+from millpond_services.cli.session import Json, Lane, plain, print_json, with_client
+from millpond_services.cli.status import show_status
 
 app = typer.Typer()
 
@@ -71,12 +72,4 @@ def timeline(
 @app.command()
 def status(as_json: Json = False) -> None:
     """Show what the engine holds and what it is working on."""
-    report = with_client(lambda client: client.status(), as_json=as_json)
-    if as_json:
-        print_json(report)
-        return
-    print(f"{report.records} records, {report.pending} pending, {report.waiting} waiting, {report.failed} failed\n")
-    rows = [(name, each.done, each.pending, each.skipped, each.failed) for name, each in report.components.items()]
-    print_table(["component", "done", "pending", "skipped", "failed"], rows)
-    print()
-    print_table(["plugin", "state"], [(name, plugin.state) for name, plugin in report.plugins.items()])
+    show_status(as_json=as_json)
