@@ -2,13 +2,11 @@
 
 from importlib.metadata import version
 
-import msgspec
-
 from millpond.errors import HTTP_STATUS, Refusal
 from millpond.wire.audit import Event
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.operations import OPERATIONS
-from millpond_services.api.schemas import Schema, describe, replies_of
+from millpond_services.api.schemas import Schema, components, describe, replies_of
 
 _SCHEMAS = "#/components/schemas/"
 _REFUSALS = {str(status): {"$ref": f"#/components/responses/{code}"} for code, status in HTTP_STATUS.items()}
@@ -21,7 +19,7 @@ def document() -> Schema:
     kinds = list(
         dict.fromkeys([Refusal, Event, *(a.request for a in actions), *(r for a in actions for r in replies_of(a))])
     )
-    references, schemas = msgspec.json.schema_components(kinds, ref_template=_SCHEMAS + "{name}")
+    references, schemas = components(kinds, _SCHEMAS + "{name}")
     of = dict(zip(kinds, references, strict=True))
     paths: Schema = {}
     for name, operation in OPERATIONS.items():
@@ -47,7 +45,7 @@ def document() -> Schema:
         "openapi": "3.1.0",
         "info": {"title": "Millpond", "version": version("millpond"), "description": "A memory engine for agents."},
         "security": [{"secret": []}],
-        "paths": paths | {"/api/v2/events": {"get": _events(of[Event])}, "/health": {"get": _HEALTH}},
+        "paths": paths | {"/api/v2/events": {"get": _events(of[Event])}, **_MONITORING},
         "components": {
             "schemas": schemas,
             "responses": {code: {"description": f"Refused as `{code}`", **_json(of[Refusal])} for code in HTTP_STATUS},
@@ -97,3 +95,9 @@ _HEALTH = {
     "security": [],
     "responses": {"200": {"description": "Ready", **_json({"type": "object"})}, "503": _REFUSALS["503"]},
 }
+_METRICS = {
+    "operationId": "metrics",
+    "summary": "Metrics for Prometheus. Not for a key that is limited to lanes.",
+    "responses": {"200": {"description": "Prometheus's text format", "content": {"text/plain": {}}}, **_REFUSALS},
+}
+_MONITORING = {"/health": {"get": _HEALTH}, "/metrics": {"get": _METRICS}}

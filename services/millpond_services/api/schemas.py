@@ -13,10 +13,17 @@ from millpond_services.api.action import Action
 Schema = dict[str, Any]
 
 
+def components(kinds: list[Any], reference: str) -> tuple[tuple[Schema, ...], Schema]:
+    """Each type's schema, and the definitions they refer to. A field of type `object` may hold anything."""
+    return msgspec.json.schema_components(
+        kinds, schema_hook=lambda _kind: {"description": "Any JSON"}, ref_template=reference
+    )
+
+
 @cache
 def plain_schema(kind: Any) -> Schema:
     """With no references, titles or nulls: an optional field is simply not required. Do not change the result."""
-    (root,), definitions = msgspec.json.schema_components([kind], ref_template="{name}")
+    (root,), definitions = components([kind], "{name}")
 
     def plain(schema: Schema, within: tuple[str, ...]) -> Schema:
         schema = dict(schema)

@@ -1,6 +1,7 @@
 """Operations as NATS requests."""
 
 import asyncio
+import contextlib
 
 import nats.errors
 from nats.aio.client import Client as Nats
@@ -44,6 +45,8 @@ class NatsTransport:
                 reconnect_time_wait=0,
             )
         except (nats.errors.Error, OSError, TimeoutError) as error:
+            with contextlib.suppress(nats.errors.Error, OSError):
+                await self._nc.close()
             if "authorization" in str(error).lower():
                 raise MillpondError("unauthorized", "the broker refused the token; set MILLPOND_TOKEN") from None
             raise unreachable(self._url) from None

@@ -29,5 +29,11 @@ def conform(value: Any, schema: Schema) -> Any:
     if kind == "array":
         return [conform(each, schema.get("items") or {}) for each in (value if isinstance(value, list) else [value])]
     if isinstance(value, dict) and (fields := schema.get("properties")):
-        return {name: conform(each, fields.get(name, {})) for name, each in value.items() if each is not None}
+        # Null means "not given", except in a field that takes any JSON, where it is a value.
+        given = {name: each for name, each in value.items() if each is not None or _takes_any(fields.get(name))}
+        return {name: conform(each, fields.get(name, {})) for name, each in given.items()}
     return value
+
+
+def _takes_any(schema: Schema | None) -> bool:
+    return schema is not None and not schema.keys() & {"type", "anyOf"}

@@ -6,6 +6,7 @@ from typing import Any
 from millpond.wire.keys import Limit
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.call import Grant
+from millpond_services.api.mcp.replies import PAGE_SIZE
 from millpond_services.api.schemas import Schema, describe, fields_of, names, required_of
 
 DELETING_FIELDS = {"e_capture": "deleted"}
@@ -17,6 +18,8 @@ _OWN_FIELDS: dict[str, dict[str, Schema]] = {
         "occurred_at": {"type": "string", "description": "When it was said (ISO 8601); the present if omitted"}
     },
 }
+_FOR_PROGRAMS = {("e_peer", "changes"), ("e_peer", "apply"), ("e_system", "backup"), ("e_system", "park")}
+"""Steps of transfers between programs, which a model could only spoil."""
 _UNSAID = {"request_id", "explain"}
 """Accepted, but not worth a model's attention."""
 _KEPT = ("type", "enum", "default", "required", "anyOf")
@@ -35,8 +38,10 @@ class Offer:
     def limit(self) -> Limit:
         return Limit("read" if self.read_only else "admin" if self.allow_admin else "write", list(self.lanes) or None)
 
-    def withheld(self, action: Action, grant: Grant) -> str | None:
+    def withheld(self, operation: Operation, action: Action, grant: Grant) -> str | None:
         """Why the action is not offered, if it is not."""
+        if (operation.name, action.name) in _FOR_PROGRAMS:
+            return "is not offered over MCP; use the HTTP API"
         if self.read_only and action.access != "read":
             return "is off, since this server is read-only"
         lacking = {
@@ -49,7 +54,7 @@ class Offer:
 
     def tool(self, operation: Operation, grant: Grant) -> dict[str, Any] | None:
         """In the protocol's own spelling. None if no action is offered."""
-        if not (actions := [action for action in operation.actions if not self.withheld(action, grant)]):
+        if not (actions := [action for action in operation.actions if not self.withheld(operation, action, grant)]):
             return None
         lines, required = [operation.summary], [n for n in required_of(actions[0]) if _always(n, actions)]
         properties: dict[str, Schema] = {}
@@ -68,6 +73,8 @@ class Offer:
             for name, schema in fields_of(action).items():
                 if name not in hidden:
                     _merge(properties, name, _brief(schema, hidden) | _said(describe(name, schema)))
+        if "page_size" in properties:
+            properties["page_size"]["default"] = PAGE_SIZE
         if grant.lanes and "lane" in properties:
             properties["lane"]["enum"] = sorted(grant.lanes)
         read_only = all(action.access == "read" for action in actions)

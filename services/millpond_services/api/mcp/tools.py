@@ -37,7 +37,7 @@ class Tools:
     async def call(self, name: str, arguments: Json) -> Json:
         action = self._action(name, arguments)
         fields: Json = conform(arguments, plain_schema(action.request))
-        if not self.offer.allow_delete and fields.get(deleting := DELETING_FIELDS.get(name, "")):
+        if not self.offer.allow_delete and (deleting := DELETING_FIELDS.get(name)) and _sets(fields, deleting):
             raise MillpondError("forbidden", f"`{deleting}` is off; this server needs allow-delete for it")
         if name == "e_ingest":
             await self._date(fields)
@@ -54,7 +54,7 @@ class Tools:
         if (operation := OPERATIONS.get(name)) is None:
             raise MillpondError("not_found", "there is no such tool; list the tools again")
         action = operation.action(arguments.get("action"))
-        if reason := self.offer.withheld(action, OWNER):
+        if reason := self.offer.withheld(operation, action, OWNER):
             raise MillpondError("forbidden", f"{name} {action.name} {reason}")
         return action
 
@@ -107,3 +107,14 @@ class Tools:
         for record in records:
             if (same := earlier.get(record["key"])) and same["content"] == record.get("content"):
                 record["occurred_at"] = same["occurred_at"]
+
+
+def _sets(fields: Json, name: str) -> bool:
+    """Whether the request sets this field, for itself or for an item of a batch."""
+    items = [
+        item
+        for each in fields.values()
+        if isinstance(each, list) and each is not fields.get("payload")
+        for item in each
+    ]
+    return any(isinstance(each, dict) and each.get(name) for each in [fields, *items])
