@@ -37,7 +37,8 @@ class MillpondStore(BaseStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """In order: a read sees the writes before it."""
         results: list[Result] = []
-        for storing, run in groupby(ops, lambda op: isinstance(op, PutOp) and op.value is not None):
+        for storing, group in groupby(ops, lambda op: isinstance(op, PutOp) and op.value is not None):
+            run = list(group)
             results += self._put([op for op in run if isinstance(op, PutOp)]) if storing else map(self._answer, run)
         return results
 
