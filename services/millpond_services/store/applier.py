@@ -12,8 +12,9 @@ from millpond.errors import MillpondError, Problem, SetupError
 from millpond.logs import log
 from millpond_services.store.database import Database, Txn
 from millpond_services.store.schema import COMMANDS
-from millpond_services.store.tables import receipts
-from millpond_services.store.tables.position import APPLIED, POSITIONS, LogIncomplete, Position
+from millpond_services.store.tables import erasures, receipts
+from millpond_services.store.tables.position import APPLIED, POSITIONS, LogIncomplete, Open, Position, Rebase, is_closed
+from millpond_services.store.tables.restored import Restore
 
 _read_entry = msgspec.msgpack.Decoder(LogEntry).decode
 _read_commands = msgspec.msgpack.Decoder(list[Union[*COMMANDS]]).decode  # type: ignore[valid-type]
@@ -59,10 +60,20 @@ def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]])
     identity = entry.identity[:16].ljust(16, b"\0")
     results = receipts.ENTRY_RESULTS.get(txn, identity)
     if results is None:
+        if is_closed(txn) and not _passes_gate(entry):
+            # Unanswered, so its sender appends it again.
+            return None
         receipts.forget_old(txn)
         results = msgspec.msgpack.encode(_run_commands(txn, seq, entry, crashed))
         receipts.ENTRY_RESULTS.put(txn, identity, results)
     return (entry.reply, txn.now, results) if entry.reply else None
+
+
+def _passes_gate(entry: LogEntry) -> bool:
+    try:
+        return all(isinstance(command, Rebase | Restore | Open) for command in _read_commands(entry.commands))
+    except (msgspec.DecodeError, UnicodeError):
+        return True
 
 
 def _run_commands(txn: Txn, seq: int, entry: LogEntry, crashed: set[tuple[int, int]]) -> Result[list[Result[Any]]]:
@@ -85,4 +96,5 @@ def _run_commands(txn: Txn, seq: int, entry: LogEntry, crashed: set[tuple[int, i
         except Exception:
             log.exception("command_crashed", seq=seq, command=type(command).__name__)
             raise _Crash(seq, index) from None
+    erasures.notice_late_results(txn, commands)
     return Result(results)

@@ -10,8 +10,10 @@ import lmdb
 import msgspec
 
 from millpond.errors import SetupError
+from millpond_services.archive.shelf import sync_folder
 
 STORE_FORMAT = 1
+DATA_FILE = "data.mdb"
 # Sparse, so it costs nothing; growing a map would invalidate open readers.
 _MAP_BYTES = 1 << 40
 
@@ -102,24 +104,43 @@ class Table(Generic[T]):
         return cursor.key() if cursor.last() else b""
 
 
-_FORMAT = Table("format", int)
+LOCAL = Table("format", int)
+"""What is true of this copy alone. Every other table is the same on all stores."""
 
 
 class Database:
-    def __init__(self, folder: Path, tables: Iterable[Table[Any]]) -> None:
+    """Without `sync`, commits wait for no disk: for a copy that is thrown away unless it is finished."""
+
+    def __init__(self, folder: Path, tables: Iterable[Table[Any]], *, sync: bool = True) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
-        self.env = lmdb.open(str(folder), map_size=_MAP_BYTES, max_dbs=128, mode=0o600, readahead=False)
+        self._names = [table.name for table in tables]
+        self._open(sync=sync)
+
+    def _open(self, *, sync: bool) -> None:
+        folder = self.folder
+        self.env = lmdb.open(str(folder), map_size=_MAP_BYTES, max_dbs=128, mode=0o600, readahead=False, sync=sync)
         self.env.reader_check()
-        self.handles = {_FORMAT.name: self.env.open_db(_FORMAT.name.encode())}
+        self.handles = {LOCAL.name: self.env.open_db(LOCAL.name.encode())}
         with self.read() as txn:
-            found = _FORMAT.get(txn, b"store")
+            found = LOCAL.get(txn, b"store")
         if found not in (None, STORE_FORMAT):
             self.close()
             raise SetupError(f"{folder} has store format {found} and this release reads {STORE_FORMAT}; upgrade it")
         with self.write() as txn:
-            self.handles |= {table.name: self.env.open_db(table.name.encode(), txn.raw) for table in tables}
-            _FORMAT.put(txn, b"store", STORE_FORMAT)
+            self.handles |= {name: self.env.open_db(name.encode(), txn.raw) for name in self._names}
+            LOCAL.put(txn, b"store", STORE_FORMAT)
+
+    def adopt(self, other: "Database") -> None:
+        """Takes the other's file in place of its own, in one step that a crash cannot split. Ends open readers."""
+        other.env.sync(True)
+        other.close()
+        self.close()
+        try:
+            (other.folder / DATA_FILE).replace(self.folder / DATA_FILE)
+            sync_folder(self.folder)
+        finally:
+            self._open(sync=True)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Txn]:

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import secrets
+from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 
 from millpond import times
 from millpond.bus import streams
@@ -13,14 +15,16 @@ from millpond.bus.pull import Puller
 from millpond.errors import TryAgain
 from millpond.logs import log
 from millpond_services.store.store import Store
-from millpond_services.store.tables.position import BREAK, POSITIONS, LogIncomplete, Position
+from millpond_services.store.tables.position import LogIncomplete, Position, note_break
 
 _BYTES_PER_TRANSACTION = 256 * 1024
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
 
 
 class Follower:
-    def __init__(self, broker: Broker, store: Store) -> None:
+    def __init__(self, broker: Broker, store: Store, recover: Callable[[LogIncomplete], Awaitable[None]]) -> None:
+        """`recover` moves the store past entries that the log no longer has, or raises."""
+        self._recover = recover
         self._broker = broker
         self._store = store
         self._stream = broker.stream_name(streams.LOG)
@@ -29,8 +33,11 @@ class Follower:
 
     async def run(self) -> None:
         while True:
-            with contextlib.suppress(TryAgain):
-                await self._follow(*await self._locate())
+            try:
+                with contextlib.suppress(TryAgain):
+                    await self._follow(*await self._locate())
+            except LogIncomplete as lack:
+                await self._recover(lack)
             await asyncio.sleep(0.05)
 
     async def _locate(self) -> tuple[int, int, int]:
@@ -42,9 +49,7 @@ class Follower:
         if here.seq and not (epoch == here.epoch and await self._still_holds(here, first)):
             start = first if epoch > here.epoch else await self._first_after(here.time, first, last)
             log.warning("log_lost_entries", applied=here.seq, resuming_at=start)
-            with self._store.database.write() as txn:
-                if (POSITIONS.get(txn, BREAK) or Position()).time < here.time:
-                    POSITIONS.put(txn, BREAK, here)
+            self._store.change(partial(note_break, here=here))
             if epoch > here.epoch and first > 1:
                 raise LogIncomplete("the log was made anew and trimmed while this store was away")
             # A fresh entry moves the store's position into the new log at once.

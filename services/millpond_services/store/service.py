@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 from functools import partial
-from types import NoneType
 from typing import Any, Union
 
 import msgspec
 from nats.aio.msg import Msg
 
 from millpond.bus.commit import Result
-from millpond.errors import MillpondError, SetupError
+from millpond.errors import MillpondError
 from millpond.logs import log
 from millpond.retry import persist
 from millpond_services.api.engine import Engine
@@ -18,13 +17,19 @@ from millpond_services.api.intake import Intake
 from millpond_services.api.nats_door import serve_operations
 from millpond_services.locks import hold_folder
 from millpond_services.node import Node
-from millpond_services.scheduler.events import request_sweep
+from millpond_services.store.erasing import Eraser, clean_through
 from millpond_services.store.follower import Follower
 from millpond_services.store.freshness import Freshness
+from millpond_services.store.opening import keep_open, open_at_start
+from millpond_services.store.recovery import recover
 from millpond_services.store.relay import relay
+from millpond_services.store.roll import Roll, Standing
 from millpond_services.store.schema import QUESTIONS
+from millpond_services.store.snapshots import Snapshots
 from millpond_services.store.store import Store
-from millpond_services.store.tables.position import ANNOUNCED_BREAK, BREAK, LogIncomplete, Rebase, position
+from millpond_services.store.tables.position import close
+from millpond_services.store.transfer import Transfers
+from millpond_services.store.trimming import Trimmer
 from millpond_services.tasks import Tasks
 
 _read_question = msgspec.msgpack.Decoder(Union[*QUESTIONS]).decode
@@ -33,37 +38,44 @@ _read_question = msgspec.msgpack.Decoder(Union[*QUESTIONS]).decode
 async def serve(node: Node) -> None:
     folder = node.data / "store"
     with hold_folder(folder), contextlib.closing(Store(folder)) as store:
-        try:
-            await _run(node, store)
-        except* LogIncomplete as errors:
-            raise SetupError(f"{errors.exceptions[0]}; restore {folder} from a backup") from None
+        await _run(node, store)
 
 
 async def _run(node: Node, store: Store) -> None:
-    freshness = Freshness(node.broker, store, may_be_alone=node.own_broker)
+    broker = node.broker
+    node.checks["store"] = lambda: "catching up"
+    snapshots = Snapshots(node, store)
+    if not store.position.seq:
+        await persist(snapshots.install_newer, "snapshots_waiting")
+    if not store.position.seq:
+        store.change(close)
+    freshness = Freshness(broker, store, may_be_alone=node.own_broker)
     await freshness.greet()
-    follower = Follower(node.broker, store)
-    engine = Engine(node, store, freshness, Intake(node.broker))
+    store.roll = roll = Roll(broker, partial(_standing, store))
+    await roll.join()
+    transfers = Transfers(broker, store, freshness)
+    follower = Follower(broker, store, partial(recover, node, store, snapshots, transfers))
+    trimmer = Trimmer(broker, store, snapshots, roll)
+    engine = Engine(node, store, freshness, Intake(broker))
     await engine.intake.listen()
     async with asyncio.TaskGroup() as group:
         group.create_task(follower.run())
         await follower.caught_up.wait()
-        group.create_task(relay(node.broker, store))
-        group.create_task(_announce_breaks(node, store))
+        group.create_task(transfers.serve())
+        group.create_task(trimmer.run())
+        await open_at_start(engine, trimmer)
+        group.create_task(keep_open(engine, trimmer))
+        group.create_task(relay(broker, store))
+        group.create_task(Eraser(engine, snapshots, trimmer, roll).run())
         group.create_task(_answer_questions(engine))
         group.create_task(serve_operations(engine))
+        node.checks["store"] = lambda: "catching up" if transfers.stranded else None
         log.info("store_ready", entry=store.position.seq)
 
 
-async def _announce_breaks(node: Node, store: Store) -> None:
-    """The broker's queues went with the log's entries, so a sweep has to pick up the work that was in them."""
-    while True:
-        await store.until(lambda txn: position(txn, BREAK).time > position(txn, ANNOUNCED_BREAK).time)
-        with store.database.read() as txn:
-            command = Rebase(position(txn, BREAK))
-        await persist(lambda: request_sweep(node.broker, "queues_lost"), "sweep_request_waiting")
-        await persist(partial(node.stores.commit_one, command, NoneType), "rebase_waiting")
-        await store.until(lambda txn, lost=command.lost: position(txn, ANNOUNCED_BREAK).time >= lost.time)  # type: ignore[misc]
+def _standing(store: Store) -> Standing:
+    with store.database.read() as txn:
+        return Standing("store", store.position.seq, clean_through(txn))
 
 
 async def _answer_questions(engine: Engine) -> None:

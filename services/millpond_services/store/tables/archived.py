@@ -1,56 +1,73 @@
 """A change as the archive keeps it: the event, with whatever is needed to make it again. Tags are not."""
 
+from functools import cache
+
 import msgspec
 from msgspec import Struct
 
 from millpond import limits, times
 from millpond.bus.commit import Question
 from millpond.wire.audit import Event
+from millpond_services.archive.lines import Standing, Version, fingerprint
 from millpond_services.store.database import Txn
-from millpond_services.store.part import Part, all_parts
-from millpond_services.store.tables import records
-from millpond_services.store.tables.changes import Change, changes_after
+from millpond_services.store.part import Archived, Part, all_parts
+from millpond_services.store.tables import clearing, erasures, records
+from millpond_services.store.tables.changes import CHANGES, Change, changes_after, last_change
 
-_LINES_BYTES = 2 * limits.MIB
-
-
-class ArchivedVersion(Struct, frozen=True, omit_defaults=True):
-    content: str
-    content_hash: str
-    properties: list[str]
-    source_type: str
-    ingested_at: str
-    key: str | None = None
-    occurred_at: str | None = None
-    thread: str | None = None
-    supersedes: list[str] = []
-    uri: str | None = None
-    source_id: str | None = None
-    note: str | None = None
+_LINES_BYTES = limits.MIB
 
 
 class Lines(Struct, frozen=True, array_like=True):
+    follows: str
     last: int
     text: bytes
+    newest: int
+    """The store's last change."""
+    erasing: bool
 
 
 class LinesAfter(Question[Lines], frozen=True):
-    """The next changes as JSON Lines."""
+    """The next changes as JSON Lines: as many as make a modest answer, and none past `through`."""
+
+    seq: int
+    through: int | None = None
+
+
+class LastChange(Question[int], frozen=True):
+    pass
+
+
+class FingerprintAt(Question[str], frozen=True):
+    """Empty for a change that the store does not hold."""
 
     seq: int
 
 
-def _record_body(txn: Txn, change: Change) -> object:
-    place = records.locate(txn, change.subject)
-    if place is None or change.event_type not in ("sr_ingested", "sr_updated"):
+@cache
+def archived_kinds() -> dict[str, Archived]:
+    return {kind: archived for part in all_parts() for kind, archived in part.archived.items()}
+
+
+def fingerprint_at(txn: Txn, seq: int) -> str:
+    change = CHANGES.get(txn, seq.to_bytes(8))
+    return fingerprint(change.event(seq)) if change else ""
+
+
+def _record_body(txn: Txn, seq: int, change: Change) -> Version | Standing | None:
+    if change.event_type == "sr_erased":
+        return Standing(erasures.ERASED.require(txn, change.subject.encode()))
+    if (place := erasures.place_at(txn, change.subject, seq)) is None:
         return None
     record = records.version_of(txn, place, change.version or 0)
-    return ArchivedVersion(
+    if not change.makes_version:
+        return Standing(record.stamp, record.superseded_by if change.event_type == "sr_superseded" else None)
+    return Version(
         records.content_of(txn, place, record),
         record.content_hash,
         record.properties,
         record.source_type,
         times.iso(record.ingested_at),
+        record.written,
         record.key,
         record.occurred_at,
         record.thread,
@@ -63,18 +80,26 @@ def _record_body(txn: Txn, change: Change) -> object:
 
 def _body(txn: Txn, change: Change, event: Event) -> object:
     if change.kind == "sr":
-        return _record_body(txn, change)
-    return next(part.archived[change.kind] for part in all_parts() if change.kind in part.archived).body(txn, event)
+        return _record_body(txn, event.seq, change)
+    return archived_kinds()[change.kind].body(txn, event)
 
 
 def lines_after(txn: Txn, question: LinesAfter) -> Lines:
     text, last = bytearray(), question.seq
     for last, change in changes_after(txn, question.seq):
         event = change.event(last)
-        text += msgspec.json.encode({"event": event, "body": _body(txn, change, event)}) + b"\n"
-        if len(text) > _LINES_BYTES:
+        # A body may quote raw JSON, where a line end can only be white space.
+        line = msgspec.json.encode({"event": event, "body": _body(txn, change, event)})
+        text += line.replace(b"\n", b" ").replace(b"\r", b" ") + b"\n"
+        if len(text) > _LINES_BYTES or last == question.through:
             break
-    return Lines(last, bytes(text))
+    return Lines(fingerprint_at(txn, question.seq), last, bytes(text), last_change(txn), clearing.job(txn).running)
 
 
-PART = Part(questions={LinesAfter: lines_after})
+PART = Part(
+    questions={
+        LinesAfter: lines_after,
+        LastChange: lambda txn, _question: last_change(txn),
+        FingerprintAt: lambda txn, question: fingerprint_at(txn, question.seq),
+    }
+)

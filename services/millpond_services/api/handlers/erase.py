@@ -1,0 +1,56 @@
+"""`e_system`'s `erase`, and its progress in `status`."""
+
+import asyncio
+
+from millpond import times
+from millpond.errors import TryAgain
+from millpond.wire.system import Count
+from millpond.wire.upkeep import Erase, ErasureStatus
+from millpond_services import writes
+from millpond_services.api.action import Action
+from millpond_services.api.call import Call
+from millpond_services.api.engine import Engine
+from millpond_services.api.report import Report
+from millpond_services.api.selection import write_selected
+from millpond_services.store.tables import clearing
+
+_WAIT_SECONDS = 100
+
+
+async def erase(call: Call, request: Erase) -> Count:
+    count = await write_selected(call, request, writes.Erase)
+    if request.wait:
+        try:
+            async with asyncio.timeout(_WAIT_SECONDS):
+                await call.engine.freshness.catch_up()
+                await _until_cleared(call.engine)
+                # Tags that were being derived during the first round reach the log after it, and need another.
+                await _until_cleared(call.engine)
+        except TimeoutError:
+            raise TryAgain(
+                f"{count} records are erased and their bytes are still being cleared; `status` shows the progress"
+            ) from None
+    return Count(count)
+
+
+async def _until_cleared(engine: Engine) -> None:
+    with engine.read() as txn:
+        asked = clearing.job(txn).asked
+    await engine.store.until(lambda txn: clearing.job(txn).cleared >= asked)
+
+
+async def erasure_report(engine: Engine) -> Report:
+    """A running erasure counts as pending, so that waiting for zero waits for it."""
+    with engine.read() as txn:
+        job = clearing.job(txn)
+    if job.running:
+        return Report(1, details=ErasureStatus("running", times.iso(job.asked_at), engine.store.erasure_step))
+    done = ErasureStatus("done", times.iso(job.asked_at), cleared_at=times.iso(job.cleared_at))
+    return Report(details=done if job.asked else None)
+
+
+REPORTS = {"erasure": erasure_report}
+
+SYSTEM_ACTIONS = [
+    Action("erase", "Remove records and their history for good.", Erase, Count, erase, "admin", destructive=True)
+]

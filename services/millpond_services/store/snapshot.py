@@ -1,0 +1,184 @@
+"""A store's rows at one position, as a stream of checksummed blocks: the format of snapshots and backups.
+
+Only live rows are copied, so nothing that was deleted comes along, as it would in a copy of LMDB's pages.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
+from hashlib import sha256
+from itertools import chain, islice
+
+import msgspec
+import zstandard
+from msgspec import Struct
+
+from millpond.errors import SetupError
+from millpond_services.store.database import LOCAL, STORE_FORMAT, Database, Txn
+from millpond_services.store.tables import lanes
+from millpond_services.store.tables.changes import last_change
+from millpond_services.store.tables.position import REBASED, Position, position
+
+SNAPSHOT_FORMAT = 1
+MAGIC = b"millpond snapshot\n"
+_SLICE_BYTES = 2 * 1024 * 1024
+_SLICE_ROWS = 16_384
+_ROWS_AT_ONCE = 32
+_LARGEST_BLOCK = 512 * 1024 * 1024
+
+Pairs = list[tuple[bytes, bytes]]
+
+
+class Header(Struct, frozen=True, tag=True):
+    format: int
+    store_format: int
+    position: Position
+    last_break: int
+    """When a loss of log entries was last announced, or 0. Sequences compare only where this is equal."""
+    changes: int
+    records: int
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.last_break, self.position.seq
+
+
+class Rows(Struct, frozen=True, tag=True):
+    table: str
+    rows: Pairs
+
+
+class End(Struct, frozen=True, tag=True):
+    sha256: str
+    """Of every byte before this block."""
+
+
+class Damaged(Exception):
+    """Its text says how, as the end of a sentence about the file."""
+
+
+_read_block = msgspec.msgpack.Decoder(Header | Rows | End).decode
+
+
+def header_of(txn: Txn) -> Header:
+    last_break = position(txn, REBASED).time
+    return Header(SNAPSHOT_FORMAT, STORE_FORMAT, position(txn), last_break, last_change(txn), lanes.live_records(txn))
+
+
+def slices(txn: Txn) -> Iterator[Rows]:
+    """Every shared row, in pieces small enough to handle between two calls that the store serves."""
+    for name in sorted(txn.handles.keys() - {LOCAL.name}):
+        cursor = txn.raw.cursor(txn.handles[name]).iternext()
+        rows: Pairs = []
+        size = 0
+        while some := list(islice(cursor, _ROWS_AT_ONCE)):
+            rows += some
+            size += sum(map(len, chain.from_iterable(some)))
+            if size >= _SLICE_BYTES or len(rows) >= _SLICE_ROWS:
+                yield Rows(name, rows)
+                rows, size = [], 0
+        if rows:
+            yield Rows(name, rows)
+
+
+def add_rows(database: Database, rows: Rows) -> None:
+    if rows.table not in database.handles:
+        raise SetupError(f"a snapshot holds the table {rows.table!r}, which this release does not know; upgrade it")
+    with database.write() as txn:
+        txn.raw.cursor(txn.handles[rows.table]).putmulti(rows.rows, append=True)
+
+
+def _framed(encoded: bytes) -> bytes:
+    packed = zstandard.ZstdCompressor(1, write_checksum=True).compress(encoded)
+    return len(packed).to_bytes(4) + packed
+
+
+async def dump(txn: Txn) -> AsyncGenerator[bytes, None]:
+    """The bytes of a snapshot of what `txn` sees. The store may go on applying the log meanwhile."""
+    digest = sha256(MAGIC)
+
+    def pack(encoded: bytes) -> bytes:
+        digest.update(piece := _framed(encoded))
+        return piece
+
+    yield MAGIC + pack(msgspec.msgpack.encode(header_of(txn)))
+    for rows in slices(txn):
+        yield await asyncio.to_thread(pack, msgspec.msgpack.encode(rows))
+    yield _framed(msgspec.msgpack.encode(End(digest.hexdigest())))
+
+
+class Reader:
+    """Takes a snapshot's bytes in pieces of any size. Until `finish` returns, they may yet prove to be `Damaged`."""
+
+    def __init__(self) -> None:
+        self._unread = bytearray()
+        self._digest = sha256()
+        self._started = self._ended = False
+        self._header: Header | None = None
+
+    def blocks(self, piece: bytes) -> Iterator[Rows]:
+        unread = self._unread
+        unread += piece
+        if not self._started:
+            if not MAGIC.startswith(unread[: len(MAGIC)]):
+                raise Damaged("is not a Millpond snapshot or backup")
+            if len(unread) < len(MAGIC):
+                return
+            self._digest.update(MAGIC)
+            self._started = True
+            del unread[: len(MAGIC)]
+        while len(unread) >= 4:
+            end = 4 + int.from_bytes(unread[:4])
+            if self._ended or end > _LARGEST_BLOCK:
+                raise Damaged("is damaged: it holds bytes that are no block")
+            if len(unread) < end:
+                return
+            framed = bytes(unread[:end])
+            del unread[:end]
+            if rows := self._take(framed):
+                yield rows
+
+    def _take(self, framed: bytes) -> Rows | None:
+        try:
+            block = _read_block(zstandard.ZstdDecompressor().decompressobj().decompress(framed[4:]))
+        except (zstandard.ZstdError, msgspec.DecodeError, UnicodeError):
+            raise Damaged("is damaged: a block fails its checksum") from None
+        if isinstance(block, Header):
+            if (block.format, block.store_format) != (SNAPSHOT_FORMAT, STORE_FORMAT):
+                raise SetupError(f"a snapshot has format {block.format}.{block.store_format}; upgrade this release")
+            self._header = block
+        elif isinstance(block, End):
+            if block.sha256 != self._digest.hexdigest():
+                raise Damaged("is damaged: it fails its checksum")
+            self._ended = True
+        self._digest.update(framed)
+        return block if isinstance(block, Rows) else None
+
+    def finish(self) -> Header:
+        if not self._ended or self._unread or self._header is None:
+            raise Damaged("is damaged: it does not end where it should")
+        return self._header
+
+
+async def in_thread(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
+    remaining = iter(pieces)
+    while piece := await asyncio.to_thread(next, remaining, b""):
+        yield piece
+
+
+def check(pieces: Iterable[bytes]) -> Header:
+    """Reads a whole snapshot, and raises `Damaged` unless it could be loaded."""
+    reader = Reader()
+    for piece in pieces:
+        for _ in reader.blocks(piece):
+            pass
+    return reader.finish()
+
+
+async def load(pieces: AsyncIterator[bytes], into: Database) -> Header:
+    """Fills an empty database, which is of no use if this raises `Damaged`."""
+    reader = Reader()
+    async for piece in pieces:
+        for rows in reader.blocks(piece):
+            add_rows(into, rows)
+            await asyncio.sleep(0)
+    return reader.finish()
