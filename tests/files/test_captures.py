@@ -86,6 +86,8 @@ def test_a_conversation_has_one_uri_in_every_export(tmp_path):
         ("a.pdf", b"", Failed, "corrupt"),
         ("a.mbox", b"words", Failed, "corrupt"),
         ("a.rss", b"<rss><chan", Failed, "corrupt"),
+        ("a.xml", FEED[:-40], Failed, "cut short"),
+        ("a.xml", b"<rss><channel><item><title>a & b</title></item></channel></rss>", Capture, "rss-item"),
         ("a.zip", b"PK", Failed, "corrupt"),
     ],
 )

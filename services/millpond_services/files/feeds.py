@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,8 @@ from typing import Any
 from millpond_services.files.dates import BadDate, read_date
 from millpond_services.files.items import BadFile, Capture
 from millpond_services.files.names import Names, digest
+
+_END = re.compile(rb"</(\w+:)?(rss|channel|feed|RDF)\s*>")
 
 
 def feed_items(data: bytes, url: str) -> Iterator[Capture]:
@@ -33,6 +36,9 @@ def feed_entries(data: bytes, url: str = "") -> list[dict[str, Any]]:
     broken = feed.get("bozo") and not isinstance(feed.bozo_exception, feedparser.ThingsNobodyCaresAboutButMe)
     if not feed.entries and broken:
         raise BadFile("corrupt: not a feed, or its XML is damaged")
+    # A bare ampersand is forgiven; a missing end means missing items.
+    if broken and not _END.search(data[-4096:].replace(b"\0", b"")):
+        raise BadFile("corrupt: the feed is cut short")
     if not feed.entries and not feed.get("version"):
         raise BadFile("not an RSS, Atom or RDF feed")
     return [_payload(entry, feed.feed.get("title")) for entry in feed.entries]

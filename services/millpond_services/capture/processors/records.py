@@ -74,7 +74,7 @@ class Records:
                 self._titled = True
                 if len(self.title) > PART_CHARS:
                     yield from self.of(self.title)
-                elif self.title not in content[: len(self.title) + 8]:
+                elif self.title and self.title.split() != content.partition("\n")[0].lstrip("#").split():
                     content = f"{self.title}\n\n{content}"
             found = [*pairs, ("section", (section or "")[:200]), *(found_in(start, end) if found_in else ())]
             yield self._record(content, _properties(found), time)
