@@ -8,7 +8,7 @@ from tests.support.entities import Graph, port
 PORTS = [
     port("sensor.processed.entity", interface={"type": "iot.sensor.v1"}),
     port("notes.entity") | {"searchable": True, "lane": "things"},
-    *(port(f"{name}.entity") for name in ("late", "burst")),
+    *(port(f"{name}.entity") for name in ("late", "burst", "taken")),
 ]
 
 

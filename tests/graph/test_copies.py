@@ -1,8 +1,10 @@
 import asyncio
 import json
 
+import nats
 import pytest
 
+from tests.support.brokers import bare_broker
 from tests.support.engines import Engine, eventually, profile
 from tests.support.entities import SENSORS, Graph, event, triples, values_of
 
@@ -60,3 +62,32 @@ async def test_entities_outlive_a_restart_and_follow_a_changed_setting(tmp_path)
             await eventually(lambda: graph.in_bucket("o.p.d.s.pump.group"))
             found = (await graph("neighbors", id=pump))["neighbors"]
             assert [each["kind"] for each in found] == ["container"] * 3
+
+
+async def test_a_stream_that_was_filled_before_the_engine_started_is_read_from_its_start(tmp_path):
+    with bare_broker(tmp_path) as url:
+        connection = await nats.connect(url)
+        js = connection.jetstream(timeout=30)
+        await js.add_stream(name="SENSOR", subjects=["sensor.>"])
+        for n in range(50):
+            await js.publish(SENSORS, event("o.p.d.s.t.1", n=n))
+        await connection.close()
+        engine = Engine(tmp_path, arguments=["--nats-url", url], profiles=profile())
+        engine.nats_url = url
+        with engine:
+            async with Graph.of(engine) as graph:
+                assert (await graph.client.until_idle()).details["graph"]["ports"][1]["streams"] == ["SENSOR"]
+                assert values_of(await graph.in_bucket("o.p.d.s.t.1")) == {"n": [49]}
+
+
+async def test_what_was_acknowledged_outlives_the_broker_being_killed(tmp_path):
+    with Engine(tmp_path, profiles=profile()) as engine:
+        async with Graph.of(engine) as graph:
+            await graph.publish(event("o.p.d.s.t.0", n=0))
+            await asyncio.gather(*(graph.js.publish(SENSORS, event(f"o.p.d.s.t.{n}", n=n)) for n in range(2000)))
+            engine.children()["broker"].kill()
+        await eventually(lambda: engine.log_events("process_died"))
+        engine.wait_ready()
+        async with Graph.of(engine) as graph:
+            assert (await graph.client.until_idle()).details["graph"]["entities"] == 2000
+            assert (await graph.js.stream_info("KV_ENTITY_STATES")).state.messages == 2000

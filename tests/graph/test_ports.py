@@ -1,6 +1,9 @@
 import asyncio
 import json
 
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
+
 from tests.support.engines import eventually
 from tests.support.entities import SENSORS, event, triples, values_of
 
@@ -108,3 +111,36 @@ async def test_the_bucket_is_watchable_and_comes_back_when_lost_or_tampered_with
         await eventually(lambda: holds(pump))
         await graph.client.until_idle()
     assert await graph.in_bucket(gone) is None
+
+
+async def test_the_metrics_count_events_triples_and_errors(graph_engine, graph, org):
+    async def counts():
+        headers = {"Authorization": f"Bearer {graph_engine.token}"}
+        async with aiohttp.request("GET", f"{graph_engine.url}/metrics", headers=headers) as response:
+            samples = [
+                each for family in text_string_to_metric_families(await response.text()) for each in family.samples
+            ]
+        names = ("entities_processed_total", "triples_added_total", "errors_total", "processing_duration_seconds_count")
+        return [sum(each.value for each in samples if each.name == f"graph_ingest_{name}") for name in names]
+
+    await graph.publish(event(f"{org}.p.d.s.t.0", a=1))
+    before = await counts()
+    await graph.publish(event(f"{org}.p.d.s.t.1", a=1, b=[1, 2]), event(f"{org}.p.d.s.t.1", a=1, c=1), event(org))
+    assert [now - then for now, then in zip(await counts(), before, strict=True)] == [2, 4, 1, 3]
+    parked = [each["parked"] for each in (await graph("failures"))["failures"] if each["id"] == org]
+    assert await graph.client.call("e_system", action="discard", parked=parked) == {"count": 1}
+
+
+async def test_a_stream_that_cannot_be_read_makes_the_subscription_unhealthy(graph):
+    async def health():
+        return (await graph.client.status()).details["graph"]["health"]["subscription"]
+
+    async def named():
+        return "taken.entity" in await health()
+
+    await graph.js.add_stream(name="TAKEN", subjects=["taken.other"], retention="workqueue")
+    await graph.js.add_consumer("TAKEN", durable_name="theirs", ack_policy="explicit")
+    await graph.js.update_stream(name="TAKEN", subjects=["taken.>"], retention="workqueue")
+    await eventually(named)
+    await graph.js.delete_stream("TAKEN")
+    await graph.listening()

@@ -29,6 +29,8 @@ from millpond_services.writes import Stamp
 BATCH_BYTES = limits.MIB // 4
 _REST_SECONDS = 0.002
 _EARLY_AT_ONCE = 512
+_EARLY_BYTES = 256 * limits.MIB
+_MESSAGE_BYTES = 400
 
 
 class Binding:
@@ -94,12 +96,14 @@ class Binding:
 
     async def _await_stream(self) -> tuple[list[PortQueue], int]:
         """Listens until a stream covers the subject. Returns its queues, and when the first event was heard."""
-        heard, heard_at = Signal(), 0
+        heard, heard_at, room = Signal(), 0, _EARLY_BYTES
 
         async def hear(message: Msg) -> None:
-            nonlocal heard_at
+            nonlocal heard_at, room
             heard_at = heard_at or times.now()
-            self.early.append(message)
+            # Only a broker that keeps refusing the stream lets this run out. Publishers then get no acknowledgement.
+            if (room := room - len(message.data) - _MESSAGE_BYTES) > 0:
+                self.early.append(message)
             heard.give()
 
         subscription = await self._broker.nc.subscribe(
@@ -116,9 +120,13 @@ class Binding:
         return queues, heard_at
 
     async def _take_early(self, queue: PortQueue, heard_at: int) -> None:
-        """The last few may be in the stream too. Stamped before all of it and merged after it, they change nothing."""
+        """The last few may be in the stream too. Stamped before all of it and merged after it, they change nothing.
+
+        If the stream has gone again, the events wait for the next one.
+        """
         broker, name = self._broker, queue.stream.name
-        info = await broker.api(f"STREAM.INFO.{name}")
+        if (info := await broker.find(f"STREAM.INFO.{name}")) is None:
+            return
         made_at, own = times.micros(datetime.fromisoformat(info["created"])), name == own_stream(broker, self.subject)
         if own or made_at > heard_at - times.SECOND // 10:
             await self._pass(queue, info["state"]["last_seq"])
