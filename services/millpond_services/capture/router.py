@@ -1,0 +1,147 @@
+"""The `router` service: gives each pending capture to its processor, and puts the records through intake.
+
+Any number of copies may run. Every write carries its capture's fence, so the store refuses what a slow copy made from a
+payload that has since been replaced, deleted or erased.
+"""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from millpond import limits
+from millpond.bus.consumer import Consumer
+from millpond.bus.pull import Delivery
+from millpond.errors import MillpondError, TryAgain
+from millpond.logs import log
+from millpond.wire.ingest import NewRecord
+from millpond_services.api.intake import Intake
+from millpond_services.capture.packs import PACK_BYTES, packs
+from millpond_services.capture.parsing import Parsing
+from millpond_services.capture.processors.base import Captured
+from millpond_services.capture.queue import IDS_AT_ONCE, QUEUE, enqueue
+from millpond_services.ingest_body import read_record
+from millpond_services.node import Node
+from millpond_services.store.tables.capture_work import (
+    CaptureJobs,
+    CapturePiece,
+    FinishCapture,
+    Job,
+    PendingCaptures,
+    ReserveRecords,
+)
+from millpond_services.store.tables.captures import record_ids, record_key
+from millpond_services.writes import Put, SetDeleted, Write, content_of
+
+_LOOK_SECONDS = 2
+_MISSED_AT_ONCE = 10_000
+_WORKERS = 3
+"""One batch is parsed while others are written."""
+
+
+@dataclass
+class _Outcome:
+    job: Job
+    writes: list[Write] = field(default_factory=list)
+    records: int = 0
+    failure: str = ""
+
+
+class Router:
+    def __init__(self, node: Node, intake: Intake, parsing: Parsing) -> None:
+        self._node = node
+        self._intake = intake
+        self._parsing = parsing
+
+    async def handle(self, batch: list[Delivery]) -> None:
+        queued = (msgspec.json.decode(delivery.data, type=list[str]) for delivery in batch)
+        source_ids = list(dict.fromkeys(source_id for each in queued for source_id in each))
+        outcomes: list[_Outcome] = []
+        size = 0
+        for job in await self._node.stores.ask(CaptureJobs(source_ids), list[Job]):
+            outcomes.append(outcome := await self._process(job))
+            if (size := size + sum(len(content_of(write)) for write in outcome.writes)) > PACK_BYTES:
+                await self._write(outcomes)
+                outcomes, size = [], 0
+        await self._write(outcomes)
+
+    async def _process(self, job: Job) -> _Outcome:
+        row, payload = job.row, job.row.payload
+        if row.deleted:
+            return self._replace_with(job, [])
+        data = job.data or await self._fetch(job)
+        if len(data) != payload.size:
+            return _Outcome(job, failure="the store no longer holds the whole payload; capture it again")
+        metadata = msgspec.json.decode(payload.metadata, type=dict[str, Any])
+        zone = self._node.config.settings.timezone
+        parsed = await self._parsing.parse(Captured(payload.source_type, payload.uri, data, metadata, row.lane, zone))
+        if parsed.failure:
+            return _Outcome(job, failure=parsed.failure)
+        try:
+            return self._replace_with(job, parsed.records)
+        except MillpondError as error:
+            return _Outcome(job, failure=f"the {payload.source_type} processor made an invalid record: {error.message}")
+
+    async def _fetch(self, job: Job) -> bytes:
+        pieces = [CapturePiece(job.source_id, job.row.payload.digest, n) for n in range(job.row.payload.pieces)]
+        return b"".join([await self._node.stores.ask(piece, bytes) for piece in pieces])
+
+    def _replace_with(self, job: Job, records: list[NewRecord]) -> _Outcome:
+        """The writes that make these the capture's only records."""
+        row, erased, hidden = job.row, set(job.erased), set(job.hidden)
+        gone = record_ids(row.lane, job.source_id, len(records), row.reserved)
+        writes: list[Write] = []
+        for position, record in enumerate(records):
+            if erased and sha256(record.content.encode()).hexdigest() in erased:
+                gone += record_ids(row.lane, job.source_id, position, position + 1)
+            elif position not in hidden:
+                writes.append(self._put(job, position, record))
+        for start in range(0, len(gone), limits.RECORDS_PER_REQUEST):
+            writes.append(SetDeleted(True, gone[start : start + limits.RECORDS_PER_REQUEST], fence=job.fence))
+        return _Outcome(job, writes, len(records))
+
+    def _put(self, job: Job, position: int, record: NewRecord) -> Put:
+        payload, key = job.row.payload, record_key(job.source_id, position)
+        placed = replace(record, lane=job.row.lane, key=key, source_type=payload.source_type)
+        put = read_record(placed, self._node.config.settings)
+        return replace(put, uri=payload.uri, source_id=job.source_id, fence=job.fence)
+
+    async def _write(self, outcomes: list[_Outcome]) -> None:
+        stores = self._node.stores
+        growing = [each for each in outcomes if each.records > each.job.row.reserved]
+        await stores.commit([ReserveRecords(each.job.fence, each.records) for each in growing], bool)
+        for pack in packs((index, write) for index, each in enumerate(outcomes) for write in each.writes):
+            for (index, _), answer in zip(pack, await self._intake.submit([write for _, write in pack]), strict=True):
+                if answer.problem:
+                    outcomes[index].failure = answer.problem.message
+        # The store ignores the outcome of a job that was overtaken, the refusals at its fence included.
+        endings = [FinishCapture(each.job.fence, each.records, each.failure[:1000]) for each in outcomes]
+        for each, result in zip(outcomes, await stores.commit(endings, bool), strict=True):
+            if each.failure and result.value:
+                log.warning("capture_failed", source_id=each.job.source_id)
+
+
+async def _find_missed(node: Node, parsing: Parsing) -> None:
+    """Queues the captures that are pending while the queue is empty: it was lost, or a publish to it was."""
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        await parsing.stop_if_idle()
+        with contextlib.suppress(TryAgain):
+            if not await QUEUE.backlog(node.broker):
+                await enqueue(node.broker, await node.stores.ask(PendingCaptures(_MISSED_AT_ONCE), list[str]))
+
+
+async def serve(node: Node) -> None:
+    intake, parsing = Intake(node.broker), Parsing()
+    await intake.listen()
+    router = Router(node, intake, parsing)
+    try:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(_find_missed(node, parsing))
+            await Consumer(node.broker, QUEUE, router.handle, IDS_AT_ONCE * 40, _WORKERS).run()
+    finally:
+        await parsing.stop()
