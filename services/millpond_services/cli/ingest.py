@@ -1,79 +1,72 @@
-"""`millpond ingest`: records as JSON Lines."""
+"""`millpond ingest`."""
 
-import codecs
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
-import msgspec
 import typer
 
-from millpond import limits
-from millpond.errors import MillpondError, Refusal
-from millpond.wire.common import decode
-from millpond_services.cli.session import REFUSED, Json, Lane, plain, print_json, with_client
+from millpond_services.cli.session import REFUSED, Json, Lane, print_json, with_client
+from millpond_services.cli.summaries import described, print_summary
 
 if TYPE_CHECKING:
     from millpond.client import Client
+    from millpond_services.files.items import Item
+    from millpond_services.sources.outbox import Summary
 
 app = typer.Typer()
 
 
-def _batches(file: BinaryIO, problems: list[str]) -> Iterator[dict[int, msgspec.Raw]]:
-    batch: dict[int, msgspec.Raw] = {}
-    size = 0
-    for number, line in enumerate(file, 1):
-        if not (line := line.removeprefix(codecs.BOM_UTF8).strip()):
-            continue
-        if batch and (len(batch) == limits.RECORDS_PER_REQUEST or size + len(line) > limits.MIB):
-            yield batch
-            batch, size = {}, 0
-        try:
-            batch[number], size = decode(line, msgspec.Raw), size + len(line)
-        except MillpondError as error:
-            problems.append(f"{file.name}:{number}: {error.message}")
-    if batch:
-        yield batch
+def _items(found: "Path | Item") -> "Iterator[Item]":
+    from millpond_services.files.items import Failed
+    from millpond_services.files.read import read_file, read_stream
+
+    if not isinstance(found, Path):
+        return iter([found])
+    if str(found) == "-":
+        return read_stream(sys.stdin.buffer, "-")
+    return read_file(found) if found.exists() else iter([Failed(str(found), "there is no such file or folder")])
 
 
 @app.command()
 def ingest(
     paths: Annotated[
         list[Path],
-        typer.Argument(help="JSON Lines files, or - for standard input.", exists=True, dir_okay=False, allow_dash=True),
+        typer.Argument(
+            help="Files and folders, or - for JSON Lines on standard input.", allow_dash=True, readable=False
+        ),
     ],
     lane: Lane = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return once the records are searchable.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Take files again that were erased from the lane.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Store records."""
+    """Store notes, mail, documents, pages, feeds, chat exports and records. A second run changes nothing."""
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress, TextColumn
 
-    counts: Counter[str] = Counter()
-    problems: list[str] = []
+    from millpond_services.files.walk import walk
+    from millpond_services.sources.outbox import Outbox
 
-    async def send(client: "Client") -> None:
-        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-            for path in paths:
-                with sys.stdin.buffer if str(path) == "-" else progress.open(path, "rb") as file:
-                    for batch in _batches(file, problems):
-                        results = await client.ingest_batch(
-                            list(batch.values()), lane=lane, wait="searchable" if wait else None
-                        )
-                        for number, result in zip(batch, results, strict=True):
-                            if isinstance(result, Refusal):
-                                problems.append(f"{path}:{number}: {result.error.message}")
-                            else:
-                                counts[result.status] += 1
+    async def send(client: "Client") -> "Summary":
+        found = [each for path in paths for each in walk(path)]
+        columns = (*Progress.get_default_columns(), TextColumn("{task.fields[read]} read"))
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+        ) as progress:
+            bar, read = progress.add_task("Storing", total=len(found) if len(found) > 1 else None, read=0), 0
+            async with Outbox(client, lane, searchable=wait, force=force) as outbox:
+                for each in found:
+                    for item in _items(each):
+                        await outbox.add(item, str(each))
+                        if (read := read + 1) % 16 == 0:
+                            progress.update(bar, read=read)
+                    progress.update(bar, advance=1, read=read)
+        return outbox.summary
 
-    with_client(send, as_json=as_json)
-    for problem in problems:
-        print(plain(problem), file=sys.stderr)
+    summary = with_client(send, as_json=as_json)
+    print_summary(summary, quiet=as_json)
     if as_json:
-        print_json({**counts, "failed": len(problems), "problems": problems})
-    else:
-        print(", ".join(f"{count} {status}" for status, count in {**counts, "failed": len(problems)}.items()))
-    raise typer.Exit(REFUSED if problems else 0)
+        print_json(described(summary))
+    raise typer.Exit(REFUSED if summary.failures else 0)

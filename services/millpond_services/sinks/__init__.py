@@ -1,0 +1,1 @@
+"""Sinks follow the event feed, and read what they need through the client."""
