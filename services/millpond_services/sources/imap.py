@@ -9,7 +9,7 @@ from hashlib import sha256
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from millpond import limits
 from millpond.config.sources import Text, check_path, read_secret
@@ -37,7 +37,7 @@ class Imap(Source, frozen=True, kw_only=True):
     password_file: Text | None = None
     oauth_token_env: Text | None = None
     oauth_token_file: Text | None = None
-    mailboxes: Annotated[list[Text], Meta(min_length=1)] = ["INBOX"]
+    mailboxes: Annotated[list[Text], Meta(min_length=1)] = field(default_factory=lambda: ["INBOX"])
     since: date | None = None
 
     def __post_init__(self) -> None:

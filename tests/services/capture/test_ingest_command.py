@@ -12,7 +12,8 @@ def engine(tmp_path_factory):
 
 
 def mail(number):
-    return f"From a@example.com Mon Oct  5 10:00:00 2026\nMessage-ID: <{number}@example.com>\nSubject: Mail {number}\n\nsluice{number}\n\n"
+    envelope = "From a@example.com Mon Oct  5 10:00:00 2026"
+    return f"{envelope}\nMessage-ID: <{number}@example.com>\nSubject: Mail {number}\n\nsluice{number}\n\n"
 
 
 async def test_a_mixed_folder_is_stored_once_and_each_bad_file_is_named(engine, client, lane, tmp_path):
