@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 
 from millpond import times
 from millpond.bus.broker import Broker
-from millpond.client.transports import HttpTransport
+from millpond.client.over_http import HttpTransport
 from millpond.errors import MillpondError, Refusal, TryAgain, as_error, invalid
 from millpond.logs import log
 from millpond.retry import pause
