@@ -90,7 +90,7 @@ async def test_two_stores_relay_each_change_once_through_a_kill(tmp_path):
 
 
 @pytest.mark.slow
-async def test_the_feed_is_bounded_by_size_and_age_and_goes_on_in_order(tmp_path):
+async def test_the_feed_is_bounded_by_size(tmp_path):
     with Engine(tmp_path, profiles=profile(), settings={"broker": {"feed_bytes": 20_000}}) as engine:
         async with engine.client() as client:
             await client.ingest_batch([{"content": "text"}] * 600)
@@ -99,12 +99,16 @@ async def test_the_feed_is_bounded_by_size_and_age_and_goes_on_in_order(tmp_path
         assert 10 < len(messages) < 200
         assert_same(messages, events[-len(messages) :])
 
-        engine.stop()
-        engine.configure(settings={"broker": {"feed_days": 3 / 86_400}})
-        async with engine.start().client() as client, engine.nats() as connection:
+
+@pytest.mark.slow
+async def test_the_feed_is_bounded_by_age_and_goes_on_in_order(tmp_path):
+    with Engine(tmp_path, profiles=profile(), settings={"broker": {"feed_days": 1 / 86_400}}) as engine:
+        async with engine.client() as client, engine.nats() as connection:
+            await client.ingest_batch([{"content": "text"}] * 600)
 
             async def emptied():
-                return (await connection.jetstream().stream_info(STREAM)).state.messages == 0
+                state = (await connection.jetstream().stream_info(STREAM)).state
+                return (state.last_seq, state.messages) == (600, 0)
 
             await eventually(emptied)
             listener = await connection.subscribe("millpond.events.>")

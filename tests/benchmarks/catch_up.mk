@@ -1,0 +1,4 @@
+.PHONY: bench-catch-up
+
+bench-catch-up: setup
+	$(BIN)/python -m tests.benchmarks.catch_up
