@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from millpond.errors import MillpondError
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import changes, erasures, lanes, records
+from millpond_services.store.tables import changes, clearing, erasures, lanes, records
 from millpond_services.store.tables.records import Record
 from millpond_services.store.tables.revisions import write_deleted, write_superseded, write_version
 from millpond_services.writes import Erase, Import, Put, Stamp
@@ -47,7 +47,10 @@ def merge(
 ) -> bool:
     """Returns whether anything changed. Refuses a change of standing whose record has not arrived."""
     found = records.lookup(txn, write.sr_id)
-    if judge(txn, write, content_hash, found) != "new":
+    verdict = judge(txn, write, content_hash, found)
+    if verdict == "erased":
+        clearing.begin(txn)  # It was on its way during the erasure, and has brought the text into the log again.
+    if verdict != "new":
         return False
     first = changes.last_change(txn) + 1
     if write.put:
