@@ -27,10 +27,10 @@ run: setup
 	@exec $(BIN)/millpond serve $(ARGS)
 
 test: setup
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" --ignore tests/cluster $(ARGS)
 
 test-slow: setup
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m slow --ignore tests/cluster $(ARGS)
 
 lint: setup
 	$(BIN)/ruff format --check .

@@ -10,3 +10,7 @@ def recall(keys, evidence):
 def ndcg(keys, evidence):
     gained = sum(1 / math.log2(rank + 2) for rank, key in enumerate(keys[:10]) if key in evidence)
     return gained / sum(1 / math.log2(rank + 2) for rank in range(min(10, len(evidence))))
+
+
+def first(keys, evidence):
+    return keys[0] in evidence

@@ -2,27 +2,18 @@
 
 import asyncio
 import contextlib
-import json
 import shutil
 import signal
 from collections import Counter
 
 import nats.js.errors
 import pytest
-import zstandard
 
 from millpond.errors import TryAgain
 from tests.support.engines import Engine, eventually, free_port, profile
+from tests.support.memories import archived_events
 
 WRITES = 1000
-
-
-def archived_ids(engine):
-    counts = Counter()
-    for path in (engine.data / "archive").rglob("*.zst"):
-        for line in zstandard.decompress(path.read_bytes()).splitlines()[1:]:
-            counts[json.loads(line)["event"]["sr_id"]] += 1
-    return counts
 
 
 async def listed(client, **fields):
@@ -69,7 +60,7 @@ async def assert_each_once(engine, acknowledged):
         assert {each.done for each in status.components.values()} == {len(acknowledged)}
         assert sorted(await listed(client)) == sorted(acknowledged)
         assert sorted(await listed(client, match=["ledger", "book:ledger"])) == sorted(acknowledged)
-    assert archived_ids(engine) == Counter(set(acknowledged))
+    assert Counter(event["sr_id"] for event in archived_events(engine)) == Counter(set(acknowledged))
 
 
 async def test_sigkill_of_every_process_at_once(tmp_path):

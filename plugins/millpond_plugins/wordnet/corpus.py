@@ -1,8 +1,10 @@
 """Finds WordNet's files and opens them with nltk."""
 
 import io
+import mmap
 import os
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +41,17 @@ class Corpus(WordNetCorpusReader):  # type: ignore[misc]
 
     def category(self, lemma: str, part: str) -> str:
         """Of the commonest sense. It is a data line's second field; building the synset costs ten times as much."""
-        file = self._data_file(part)
-        return _CATEGORIES[int(os.pread(file.fileno(), 2, self._lemma_pos_offset_map[lemma][part][0] + 9))]
+        offset = self._lemma_pos_offset_map[lemma][part][0]
+        return _CATEGORIES[int(self._data(part)[offset + 9 : offset + 11])]
+
+    @cache  # noqa: B019 - there is one corpus, for the life of the process
+    def _data(self, part: str) -> mmap.mmap:
+        with self.open(f"data.{self._FILEMAP[part]}") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _scan_satellites(self) -> None:
+        """Only synset names need this pass over every adjective."""
+        self.satellite_offsets: set[int] = set()
 
     def map_wn(self, version: str = "wordnet") -> None:
         """Only the multilingual data needs this map to WordNet 3.0."""

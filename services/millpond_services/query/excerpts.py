@@ -31,7 +31,7 @@ def excerpt(content: str, rarity: Mapping[str, float], chunk_ends: Sequence[int]
         sentence = _best(cut(chunks[chosen], ends), rarity, np.zeros(len(ends)))
         lead = [end for end in [0, *ends[:sentence]] if ends[sentence] - end <= EXCERPT_CHARS * 2 // 3]
         start += lead[0]
-    return opening(content[start : start + 2 * EXCERPT_CHARS])
+    return opening(content[start:].lstrip())
 
 
 def _best(passages: list[str], rarity: Mapping[str, float], cosines: Scores) -> int:

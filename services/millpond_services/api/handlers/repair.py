@@ -6,26 +6,28 @@ from typing import Any, NamedTuple
 
 from millpond import times
 from millpond.bus import parking
-from millpond.errors import MillpondError
+from millpond.errors import MillpondError, TryAgain
 from millpond.wire.common import Paged
 from millpond.wire.system import Count, Discard, Failure, Failures, Rederive, Retry
 from millpond_services.api.action import Action
 from millpond_services.api.call import Call
+from millpond_services.api.handlers.capture_repair import failed_captures, retry_captures
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.scheduler.events import request_sweep
 from millpond_services.scheduler.report import model_report, sweep_report
 from millpond_services.scheduler.sweep import reopen
 from millpond_services.store.database import Table, Txn
-from millpond_services.store.tables import lanes
+from millpond_services.store.tables import clearing, lanes
 from millpond_services.store.tables.progress import PROGRESS, TROUBLED
 from millpond_services.store.tables.records import RECORDS
 
 
 class _Stop(NamedTuple):
-    """Where a list of failures goes on: at a record's place, or, after the records, at a parked event."""
+    """Where a list of failures goes on. It runs through records, captures and parked events; None is past one."""
 
-    place: bytes | None
-    parked: int
+    place: bytes | None = b""
+    capture: str | None = ""
+    parked: int = 1
 
 
 def _places(call: Call, txn: Txn, table: Table[Any], start: bytes = b"") -> Iterator[bytes]:
@@ -44,18 +46,21 @@ def _failure(txn: Txn, place: bytes) -> Failure:
 
 async def failures(call: Call, request: Paged) -> Failures:
     """Parked events belong to no lane, so they are listed only when the call names none."""
-    start, first_parked = read_cursor(request, _Stop) or _Stop(b"", 1)
+    start, first_capture, first_parked = read_cursor(request, _Stop) or _Stop()
     found: list[tuple[_Stop, Failure]] = []
     if start is not None:
         with call.read() as txn:
             places = islice(_places(call, txn, TROUBLED, start), request.page_size + 1)
-            found += [(_Stop(place, 1), _failure(txn, place)) for place in places]
+            found += [(_Stop(place), _failure(txn, place)) for place in places]
+    if first_capture is not None:
+        captures = failed_captures(call, first_capture, request.page_size + 1)
+        found += [(_Stop(None, each.source_id), each) for each in captures]
     if call.reach is None:
         async for seq, parked in parking.parked_from(call.node.broker, first_parked):
             if len(found) > request.page_size:
                 break
             failure = Failure(component=parked.component, reason=parked.reason, at=times.iso(parked.at), parked=seq)
-            found.append((_Stop(None, seq), failure))
+            found.append((_Stop(None, None, seq), failure))
     cursor = write_cursor(request, found[-1][0]) if len(found) > request.page_size else None
     return Failures([failure for _, failure in found[: request.page_size]], cursor)
 
@@ -75,13 +80,18 @@ def _require_all_lanes(call: Call) -> None:
 
 async def retry(call: Call, request: Retry) -> Count:
     broker, parked = call.node.broker, request.parked or []
-    everything = request.sr_ids is None and request.parked is None
+    everything = request.sr_ids is None and request.source_ids is None and request.parked is None
     if parked:
         _require_all_lanes(call)
     elif everything and call.reach is None:
         parked = [seq async for seq, _ in parking.parked_from(broker)]
-    sr_ids = _chosen(call, None if everything else request.sr_ids or [], TROUBLED)
-    return Count(await reopen(call.node, sr_ids) + sum([await parking.resend(broker, seq) for seq in parked]))
+    with call.read() as txn:
+        # Sent again, a parked write gets a new stamp, and would outrank the erasure.
+        if parked and clearing.job(txn).running:
+            raise TryAgain("an erasure is clearing the parked events; retry them when `status` shows it done")
+    records = await reopen(call.node, _chosen(call, None if everything else request.sr_ids or [], TROUBLED))
+    captures = await retry_captures(call, None if everything else request.source_ids or [])
+    return Count(records + captures + sum([await parking.resend(broker, seq) for seq in parked]))
 
 
 async def discard(call: Call, request: Discard) -> Count:
