@@ -1,7 +1,6 @@
 """`millpond console`."""
 
 import asyncio
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,7 @@ from urllib.parse import quote
 import typer
 
 from millpond import discovery
-from millpond.errors import MillpondError, TryAgain
-from millpond_services.cli.session import REFUSED, UNAVAILABLE, Json, plain, print_json
+from millpond_services.cli.session import Json, print_json, reporting_refusals
 
 app = typer.Typer()
 
@@ -32,7 +30,8 @@ def console(
     key = discovery.client_token(url)
     link = page = f"{url.rstrip('/')}/console"
     if key:
-        _check(url, key)
+        with reporting_refusals(as_json=as_json):
+            _check(url, key)
         link += f"#key={quote(key, safe='')}"
     if as_json:
         print_json({"url": link})
@@ -47,11 +46,7 @@ def _check(url: str, key: str) -> None:
         async with Client(url, token=key) as client:
             await client.call("e_system", action="lanes", page_size=1)
 
-    try:
-        asyncio.run(ask())
-    except MillpondError as error:
-        print(f"millpond: {plain(error.message)}", file=sys.stderr)
-        raise typer.Exit(UNAVAILABLE if isinstance(error, TryAgain) else REFUSED) from None
+    asyncio.run(ask())
 
 
 def _open(link: str, page: str) -> bool:

@@ -8,16 +8,25 @@ function step(by) {
   entries[Math.max(0, Math.min(entries.length - 1, at + by))]?.focus();
 }
 
-function focusBox() {
-  const box = document.getElementById("box");
-  box?.select();
-  return box;
+let wanted = null;
+
+/** Call it before a redraw: the focus returns to the control with the same id, even if that is drawn later. */
+export function keepFocus() {
+  wanted ||= document.activeElement.id;
+}
+
+function restoreFocus() {
+  const control = wanted && document.getElementById(wanted);
+  if (!control) return;
+  wanted = null;
+  control.focus({ preventScroll: true });
 }
 
 function type() {
-  if (focusBox()) return;
-  addEventListener("hashchange", focusBox, { once: true });
-  go("search");
+  wanted = "box";
+  restoreFocus();
+  if (wanted) go("search");
+  else document.activeElement.select();
 }
 
 export function listenForKeys(views) {
@@ -32,6 +41,8 @@ export function listenForKeys(views) {
     ["k", () => step(-1)],
     ...views.map((view, at) => [`${at + 1}`, () => go(view)]),
   ]);
+  new MutationObserver(restoreFocus).observe(document.body, { childList: true, subtree: true });
+  for (const name of ["keydown", "pointerdown"]) addEventListener(name, () => (wanted = null), { capture: true });
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || dialog.open || document.getElementById("bar").hidden) return;
     const typing = event.target.matches("input:not([type=checkbox]), select");

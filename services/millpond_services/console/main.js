@@ -3,7 +3,7 @@
 import { call, key } from "./api.js";
 import { fill, h } from "./dom.js";
 import { number } from "./format.js";
-import { listenForKeys } from "./keyboard.js";
+import { keepFocus, listenForKeys } from "./keyboard.js";
 import { empty, failed } from "./parts/states.js";
 import { current, go, link } from "./route.js";
 import { entities } from "./views/entities.js";
@@ -51,6 +51,7 @@ function drawBar(view, lane) {
   const tab = ([name, title]) => h("a", { href: link(name), id: `tab-${name}`, "aria-current": name === view && "page" }, title);
   fill(one("nav"), Object.entries(TABS).map(tab));
   drawLanes(lane);
+  one(".lane").hidden = view === "entities" || view === "pipeline";
   one("#bar").hidden = false;
   document.title = `${TABS[view] ?? "Record"} · Millpond`;
 }
@@ -71,10 +72,10 @@ async function show() {
   const { view, params } = current();
   // An id needs no lane beside it, and may lie in any.
   if (view !== "record") params.lane ??= (lanes.find(({ lane }) => lane === "default") ?? lanes[0])?.lane;
-  const focused = document.activeElement.id;
+  keepFocus();
   drawBar(view, params.lane);
   fill(main, VIEWS.get(view)?.(params, signal) ?? empty("No such page", "Choose a view above."));
-  (document.getElementById(focused || "-") ?? main).focus({ preventScroll: true });
+  main.focus({ preventScroll: true });
   const redraw = (found) => {
     if (signal.aborted || JSON.stringify(found) === JSON.stringify(lanes)) return;
     lanes = found;

@@ -12,7 +12,7 @@ const LABELS = { minute: CLOCK, hour: { ...DAY, hour: "numeric" }, month: { mont
 export function histogram({ buckets, grain }, choose) {
   const highest = Math.max(...buckets.map(({ count }) => count));
   const bars = buckets.map(({ count }) => h("div.bar", { "--height": count / highest, "data-empty": !count }));
-  const hint = "Drag across the bars to zoom in";
+  const hint = "Drag to zoom in";
   const readout = h("output", hint);
   let anchor = null;
   let at = buckets.length - 1;
@@ -56,7 +56,7 @@ export function histogram({ buckets, grain }, choose) {
     role: "application",
     "aria-label": "Records over time. Arrow keys move, Shift selects, Enter zooms in, Escape zooms out.",
     onkeydown,
-    onfocus: () => dragging || move(at, false),
+    onfocus: () => !dragging && plot.matches(":focus-visible") && move(at, false),
     onblur: rest,
     onpointerdown(event) {
       if (event.button) return;

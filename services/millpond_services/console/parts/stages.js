@@ -41,11 +41,11 @@ function stage(name, { done, pending, skipped, failed }, rates) {
   return h(
     "li.stage",
     { "data-state": state, "data-name": name, "data-flowing": rate > 0 },
-    h("h3", { title: name }, words(name)),
+    h("h3", { title: name }, words(name.replace(/^(plugin|agent)_/, ""))),
     h("div.rate", h("b", number(rate, rate < 10 ? 1 : 0)), " /s"),
     sparkline(rates),
     line("done", number(done)),
-    line("queued", number(pending)),
+    line("to do", number(pending)),
     line("lag", lag),
     failed > 0 && badge("failed", `${number(failed)} failed`),
     skipped > 0 && badge("skipped", `${number(skipped)} skipped`),

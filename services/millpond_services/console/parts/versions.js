@@ -7,7 +7,7 @@ const AROUND = 120;
 
 /** Marks the stretch between the words that both texts start with and those that both end with. */
 function difference(before, after) {
-  const [old, next] = [before, after].map((text) => text.split(/(?<=\s)(?=\S)/));
+  const [old, next] = [before, after].map((text) => text.split(/(\s+)/));
   const shortest = Math.min(old.length, next.length);
   let [head, tail] = [0, 0];
   while (head < shortest && old[head] === next[head]) head++;

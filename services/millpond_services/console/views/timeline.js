@@ -16,14 +16,14 @@ function summary(params, counts) {
   const without = (text, name) => h("a.chip.clears", { href: link("timeline", { ...params, ...name }), title: "Remove" }, text);
   return h(
     "div.row.summary",
-    h("h2", counted(counts.total, "record")),
+    h("h2", counted(counts.total + (start || end ? 0 : counts.undated), "record")),
     (start || end) && without(period(start, end), { start: null, end: null }),
     params.thread && without(`thread ${shortened(params.thread, 40)}`, { thread: null }),
-    counts.undated > 0 && h("span.aside", `${counted(counts.undated, "record")} with no such time: `, h("a", { href: stored }, "count by time stored")),
+    counts.undated > 0 && h("span.aside", `The bars leave out ${counted(counts.undated, "undated record")}. `, h("a", { href: stored }, "Count by time stored")),
   );
 }
 
-async function content(params, keepFocus) {
+async function content(params) {
   const time = params.by === "stored" ? "ingest" : "content";
   const request = {
     lane: params.lane,
@@ -41,13 +41,11 @@ async function content(params, keepFocus) {
   const filtered = params.match || params.thread || params.start || params.end;
   if (!first.srs.length && !filtered) return nothingStored();
   const drawn = counts.total > 0 && histogram(counts, (start, end) => go("timeline", { ...params, start, end }));
-  if (drawn && keepFocus) requestAnimationFrame(() => drawn.querySelector(".plot").focus());
   const look = { mark: highlighter(params.match), time: (record) => (time === "ingest" ? record.ingested_at : record.content_time) };
   return [drawn, summary(params, counts), first.srs.length ? entries(first, fetchPage, look) : empty("Nothing here", "Widen the time, or remove a term.")];
 }
 
 export function timeline(params) {
-  const keepFocus = document.activeElement.id === "histogram";
   const controls = h(
     "div.row",
     box("match", params.match, "Must match", "Narrow by word or label:value"),
@@ -57,6 +55,6 @@ export function timeline(params) {
   return [
     h("h1.unseen", "Timeline"),
     form("form.controls", (fields) => go("timeline", { ...params, ...fields }), controls),
-    loading(() => content(params, keepFocus)),
+    loading(() => content(params)),
   ];
 }
