@@ -1,4 +1,4 @@
-// Failed records and parked events, with the buttons that run them again.
+// Failed records and captures, and parked events, with the buttons that run them again.
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
@@ -22,14 +22,19 @@ export function retryButton(label, which, outcome, done = () => {}) {
   return h("button", { onclick }, label);
 }
 
+/** What failed, and how `retry` names it. */
+function subjectOf(failure) {
+  const { sr_id, source_id, uri, lane, parked } = failure;
+  if (sr_id) return [h("a.entry-link.id", { href: recordLink(failure) }, sr_id), { sr_ids: [sr_id], lane }];
+  if (source_id) return [h("bdi", uri ?? source_id), { source_ids: [source_id], lane }];
+  return [h("span", `parked event ${parked}`), { parked: [parked] }];
+}
+
 function row(failure, outcome) {
-  const { component, reason, at, sr_id, lane, parked } = failure;
-  const subject = sr_id ? h("a.entry-link.id", { href: recordLink(failure) }, sr_id) : h("span", `parked event ${parked}`);
-  return h(
-    "li.entry",
-    h("div", h("p.reason", reason), h("div.about", badge("failed", words(component)), h("time", when(at)), lane && h("bdi", lane), subject)),
-    retryButton("Retry", sr_id ? { sr_ids: [sr_id], lane } : { parked: [parked] }, outcome),
-  );
+  const { component, reason, at, lane } = failure;
+  const [subject, which] = subjectOf(failure);
+  const about = h("div.about", badge("failed", words(component)), h("time", when(at)), lane && h("bdi", lane), subject);
+  return h("li.entry", h("div", h("p.reason", reason), about), retryButton("Retry", which, outcome));
 }
 
 /** `refresh` redraws only when the list has changed, so that it takes neither focus nor a selection away. */
