@@ -12,10 +12,10 @@ def encoding_of(data: bytes) -> str | None:
     try:
         codecs.utf_8_decode(data, "strict", len(data) < _SAMPLE_BYTES)
     except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+        import chardet
 
-        match = min(from_bytes(data), key=lambda m: (m.chaos, "cp1252" not in m.could_be_from_charset), default=None)
-        return match.encoding if match else None
+        era = chardet.EncodingEra.MODERN_WEB
+        return chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=_SAMPLE_BYTES)["encoding"]
     return "utf-8-sig"
 
 
