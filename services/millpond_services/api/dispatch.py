@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Struct
 
+from millpond import metrics
 from millpond.errors import MillpondError, Problem, Refusal
 from millpond.logs import log
 from millpond.wire.common import check_request_size, decode
@@ -25,8 +26,9 @@ def choose_action(operation: Operation, body: bytes) -> Action:
 async def answer(engine: Engine, operation: Operation, body: bytes, headers: Mapping[str, str] | None = None) -> bytes:
     """Never raises: a refusal is an answer."""
     try:
-        grant = await resolve(engine, headers or {})
-        data = msgspec.json.encode(await _run(engine, operation, body or b"{}", grant))
+        with metrics.OPERATION_SECONDS.labels(operation.name).time():
+            grant = await resolve(engine, headers or {})
+            data = msgspec.json.encode(await _run(engine, operation, body or b"{}", grant))
         if len(data) <= engine.node.broker.nc.max_payload:
             return data
         problem = Problem(
@@ -37,6 +39,7 @@ async def answer(engine: Engine, operation: Operation, body: bytes, headers: Map
     except Exception:
         log.exception("operation_crashed", operation=operation.name)
         problem = Problem("unavailable", "the engine failed on this call; its log has the place")
+    metrics.OPERATION_ERRORS.labels(operation.name, problem.code).inc()
     return msgspec.json.encode(Refusal(problem))
 
 
