@@ -1,7 +1,6 @@
 """The operation table as JSON Schema, in the plain form that MCP tools, commands and the reference are made from."""
 
 import inspect
-from collections.abc import Iterable
 from functools import cache
 from types import UnionType
 from typing import Any, get_args
@@ -71,10 +70,6 @@ def describe(name: str, schema: Schema) -> str:
     return str(schema.get("description") or _COMMON.get(name, ""))
 
 
-def names(actions: Iterable[Action]) -> list[str]:
-    return [action.name for action in actions]
-
-
 _COMMON = {
     "lanes": "Several lanes, in place of `lane`",
     "page_size": "How many entries a page holds",
@@ -88,6 +83,13 @@ _COMMON = {
     "prefer_recent": "Rank newer records higher",
     "include_superseded": "Also return records that others replace",
     "max_tokens": "The most tokens that `text` may hold",
+    "event_type": "Only events of this type, such as `sr_updated`",
+    "order_by": "By the time of storing, or by the time that a record is about",
+    "time_field": "Which of a record's times a content-time window looks at",
+    "note": "Why; kept with the version",
+    "ids": "Entities' ids",
+    "records": "Many records, at most 1,000, in place of `content` and its fields",
+    "include_revoked": "Also list revoked keys",
     "expected_version": "Refuse with `conflict` unless this is the current version",
 }
 """What a field means wherever its own type does not say."""

@@ -7,7 +7,7 @@ from millpond.wire.keys import Limit
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.call import Grant
 from millpond_services.api.mcp.replies import PAGE_SIZE
-from millpond_services.api.schemas import Schema, describe, fields_of, names, required_of
+from millpond_services.api.schemas import Schema, describe, fields_of, required_of
 
 DELETING_FIELDS = {"e_capture": "deleted"}
 """Fields that turn a write into a delete."""
@@ -60,8 +60,8 @@ class Offer:
         properties: dict[str, Schema] = {}
         if len(operation.actions) > 1:
             lines += [_line(action, required) for action in actions]
-            properties["action"] = {"type": "string", "enum": names(actions)}
-            if operation.default in names(actions):
+            properties["action"] = {"type": "string", "enum": [action.name for action in actions]}
+            if operation.default in properties["action"]["enum"]:
                 properties["action"]["default"] = operation.default
             else:
                 required = ["action", *required]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SCALARS: dict[str | None, type] = {"string": str, "integer": int, "number": float, "boolean": bool}
 _SUBJECTS = ("sr_ids", "ids", "key_id", "sr_id", "id")
 """An action that requires no field takes the first of these that it has as its argument."""
-_SINGULAR = {"properties": "property"}
+_SINGULAR = {"properties": "property", "copies": "copy", "supersedes": "supersedes"}
 _ARGUMENT = "argument_"
 _CONTROLS = {
     "body_": Annotated[
@@ -91,7 +91,7 @@ def _option(name: str, fields: dict[str, Schema], *, hidden: bool) -> Any:
         schema, spellings = fields["lanes"], ["lane", "lanes"]
     elif schema.get("type") == "array" and (one := _SINGULAR.get(name, name.removesuffix("s"))) not in fields:
         spellings.insert(0, one)
-    flags = [f"--{each.replace('_', '-')}" for each in spellings]
+    flags = [f"--{each.replace('_', '-')}" for each in dict.fromkeys(spellings)]
     if schema.get("type") == "boolean" and schema.get("default"):
         flags = [f"{flags[0]}/--no-{flags[0][2:]}"]
     notes = ["as JSON"] * (_item_of(schema).get("type") == "object") + ["repeatable"] * (schema.get("type") == "array")
