@@ -18,7 +18,7 @@ from millpond_services.api.mcp import replies
 from millpond_services.api.mcp.arguments import conform
 from millpond_services.api.mcp.offer import Offer
 from millpond_services.api.operations import OPERATIONS
-from millpond_services.api.schemas import plain_schema
+from millpond_services.api.schemas import request_schema
 from tests.support.engines import MILLPOND, free_port
 
 
@@ -154,7 +154,7 @@ def test_stdout_holds_only_the_protocol_even_with_no_engine(engine):
 
 
 def test_null_is_no_argument_except_where_it_is_a_value():
-    request = plain_schema(OPERATIONS["e_entity"].action("remove_triples").request)
+    request = request_schema(OPERATIONS["e_entity"].action("remove_triples"))
     triple = {"predicate": "p", "object": None}
     assert conform({"triples": triple | {"source": None}, "id": None}, request) == {"triples": [triple]}
 

@@ -9,7 +9,7 @@ from millpond.errors import invalid
 from millpond_services.api.call import Access, Call, Grant
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Action:
     name: str
     summary: str

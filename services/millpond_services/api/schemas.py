@@ -20,9 +20,9 @@ def components(kinds: list[Any], reference: str) -> tuple[tuple[Schema, ...], Sc
 
 
 @cache
-def plain_schema(kind: Any) -> Schema:
+def request_schema(action: Action) -> Schema:
     """With no references, titles or nulls: an optional field is simply not required. Do not change the result."""
-    (root,), definitions = components([kind], "{name}")
+    (root,), definitions = components([action.request], "{name}")
 
     def plain(schema: Schema, within: tuple[str, ...]) -> Schema:
         schema = dict(schema)
@@ -51,14 +51,14 @@ def plain_schema(kind: Any) -> Schema:
 
 def fields_of(action: Action) -> dict[str, Schema]:
     """The required ones first, and without `action`."""
-    fields, required = plain_schema(action.request)["properties"], required_of(action)
+    fields, required = request_schema(action)["properties"], required_of(action)
     return {
         name: fields[name] for name in [*required, *fields] if name != "action" and fields[name].get("type") != "null"
     }
 
 
 def required_of(action: Action) -> list[str]:
-    return list(plain_schema(action.request).get("required", ()))
+    return list(request_schema(action).get("required", ()))
 
 
 def replies_of(action: Action) -> tuple[Any, ...]:

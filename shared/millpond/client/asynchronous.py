@@ -24,12 +24,12 @@ class Client(Connection):
     Reads, and writes that carry a `request_id`, are repeated while the engine is away or full.
     """
 
-    async def ingest(self, content: str, **fields: object) -> Written:
+    async def ingest(self, /, content: str, **fields: object) -> Written:
         """Stores one record."""
         return await self._request("e_ingest", _once(fields, content=content), Written)
 
     async def ingest_batch(
-        self, records: Sequence[Mapping[str, object] | msgspec.Raw], **fields: object
+        self, /, records: Sequence[Mapping[str, object] | msgspec.Raw], **fields: object
     ) -> list[Outcome]:
         """One request. For each record in order, its result or its refusal."""
         reply = await self._request("e_ingest", _once(fields, records=records), dict[str, list[dict[str, Any]]])
@@ -39,7 +39,7 @@ class Client(Connection):
         ]
 
     async def ingest_many(
-        self, records: Iterable[Record], *, request_id: str | None = None, **fields: object
+        self, /, records: Iterable[Record], *, request_id: str | None = None, **fields: object
     ) -> list[Outcome]:
         """Any number of records or texts, in as many requests as it takes, stored and answered in order."""
         outcomes: list[Outcome] = []
@@ -50,32 +50,32 @@ class Client(Connection):
             outcomes += [each if isinstance(each, Refusal) else next(results) for each in batch]
         return outcomes
 
-    async def update(self, sr_id: str, **fields: object) -> Written:
+    async def update(self, /, sr_id: str, **fields: object) -> Written:
         """Makes a record's next version."""
         return await self._request("e_update", _once(fields, sr_id=sr_id), Written)
 
-    async def delete(self, *sr_ids: str, **fields: object) -> int:
+    async def delete(self, /, *sr_ids: str, **fields: object) -> int:
         """Hides records, and returns how many."""
         body = _once(fields, action="delete", sr_ids=sr_ids or None)
         return (await self._request("e_system", body, Count)).count
 
-    async def read(self, *sr_ids: str, **fields: object) -> Records:
+    async def read(self, /, *sr_ids: str, **fields: object) -> Records:
         """Whole records, by id or by `keys`."""
         return await self._request("e_read", {"sr_ids": sr_ids, **fields}, Records)
 
-    async def find(self, query: str, **fields: object) -> Page:
+    async def find(self, /, query: str, **fields: object) -> Page:
         """The records that best answer a question."""
         return await self._request("e_gather", {"action": "find", "query": query, **fields}, Page)
 
-    async def context(self, query: str, **fields: object) -> ContextBlock:
+    async def context(self, /, query: str, **fields: object) -> ContextBlock:
         """The same, as text for a prompt."""
         return await self._request("e_gather", {"action": "context", "query": query, **fields}, ContextBlock)
 
-    async def count(self, **fields: object) -> int:
+    async def count(self, /, **fields: object) -> int:
         """How many records match."""
         return (await self._request("e_gather", {"action": "count", **fields}, Total)).total
 
-    async def timeline(self, **fields: object) -> Page:
+    async def timeline(self, /, **fields: object) -> Page:
         """Records in time order."""
         return await self._request("e_timeline", fields, Page)
 
@@ -95,7 +95,7 @@ class Client(Connection):
         """What this client may do."""
         return await self._request("e_system", {"action": "whoami"}, Caller)
 
-    async def inspect(self, sr_id: str, **fields: object) -> Inspection:
+    async def inspect(self, /, sr_id: str, **fields: object) -> Inspection:
         """A record's tags, spans and state in each component."""
         return await self._request("e_system", {"action": "inspect", "sr_id": sr_id, **fields}, Inspection)
 

@@ -23,8 +23,14 @@ _VERSION = version("millpond")
 
 
 def _info(key: Key) -> KeyInfo:
-    revoked_at = None if key.revoked_at is None else times.iso(key.revoked_at)
-    return KeyInfo(**asdict(key) | {"created_at": times.iso(key.created_at), "revoked_at": revoked_at})
+    return KeyInfo(
+        key_id=key.key_id,
+        name=key.name,
+        access=key.access,
+        lanes=key.lanes,
+        created_at=times.iso(key.created_at),
+        revoked_at=None if key.revoked_at is None else times.iso(key.revoked_at),
+    )
 
 
 async def create(call: Call, request: CreateKey) -> NewKey:

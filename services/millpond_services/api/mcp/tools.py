@@ -15,7 +15,7 @@ from millpond_services.api.mcp import replies
 from millpond_services.api.mcp.arguments import conform
 from millpond_services.api.mcp.offer import DELETING_FIELDS, OFFSET, Offer
 from millpond_services.api.operations import OPERATIONS
-from millpond_services.api.schemas import fields_of, plain_schema
+from millpond_services.api.schemas import fields_of, request_schema
 
 Json = dict[str, Any]
 
@@ -36,7 +36,7 @@ class Tools:
 
     async def call(self, name: str, arguments: Json) -> Json:
         action = self._action(name, arguments)
-        fields: Json = conform(arguments, plain_schema(action.request))
+        fields: Json = conform(arguments, request_schema(action))
         if not self.offer.allow_delete and (deleting := DELETING_FIELDS.get(name)) and _sets(fields, deleting):
             raise MillpondError("forbidden", f"`{deleting}` is off; this server needs allow-delete for it")
         if name == "e_ingest":

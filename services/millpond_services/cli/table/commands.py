@@ -52,18 +52,17 @@ def add_action(app: typer.Typer, operation: Operation, action: Action, name: str
     def command(**given: Any) -> None:
         as_json, every = given.pop("as_json_"), given.pop("all_pages_", False)
 
-        async def send(client: "Client") -> bool:
-            body = _body(fields, given) | {"action": action.name}
-            pages = client.pages(operation.name, **body) if every else None
-            answer = await (anext(pages) if pages else client.call(operation.name, **body))
-            partial_ = False
-            while answer is not None:
-                (print_json if as_json else partial(print_answer, more=not every))(answer)
-                partial_ |= is_partial(answer)
-                answer = await anext(pages, None) if pages else None
-            return partial_
+        def show(answer: dict[str, Any]) -> bool:
+            (print_json if as_json else partial(print_answer, more=not every))(answer)
+            return is_partial(answer)
 
-        raise typer.Exit(REFUSED if with_client(send, as_json=as_json) else 0)
+        async def send(client: "Client") -> list[bool]:
+            body = _body(fields, given) | {"action": action.name}
+            if every:
+                return [show(page) async for page in client.pages(operation.name, **body)]
+            return [show(await client.call(operation.name, **body))]
+
+        raise typer.Exit(REFUSED if any(with_client(send, as_json=as_json)) else 0)
 
     _declare(command, _parameters(action, fields))
     app.command(name.replace("_", "-"), help=action.summary)(command)
