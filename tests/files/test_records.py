@@ -70,6 +70,7 @@ def test_a_table_without_text_is_its_own_text(read):
         ("a.csv", "content,date\nx,01/02/2026\ngood,2026-01-02\n", 2, "`01/02/2026` is ambiguous"),
         ("a.csv", "content,who\nx,y,z\ngood,b\n", 2, "3 cells under 2 columns"),
         ("a.csv", 'content,who\ngood,b\n"open,b\nx,y\n', 3, "lines 3 to 4"),
+        ("a.csv", "content,who\ngood,Zoë Müller\n".encode() + b"\xff,x\n", 3, "not text"),
         ("a.jsonl", '{"content": "x",\n{"content": "good"}\n', 1, "not valid JSON"),
         ("a.jsonl", '{"content": "good"}\n{"content": "\\ud800"}\n', 2, "lone surrogate"),
         ("a.jsonl", '{"content": "good"}\n\n7\n', 3, "not a JSON object"),

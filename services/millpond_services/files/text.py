@@ -9,14 +9,15 @@ _SAMPLE_BYTES = 1 << 20
 
 def encoding_of(data: bytes) -> str | None:
     """None if `data`, which may stop in the middle of a character, is not text."""
-    try:
-        codecs.utf_8_decode(data, "strict", len(data) < _SAMPLE_BYTES)
-    except UnicodeDecodeError:
-        import chardet
+    text, _ = codecs.utf_8_decode(data, "replace", len(data) < _SAMPLE_BYTES)
+    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
+    # A detector rules UTF-8 out at one damaged byte, which would garble every other accent.
+    if not damaged or damaged * 3 <= len(text) - len(text.encode("ascii", "ignore")):
+        return "utf-8-sig"
+    import chardet
 
-        era = chardet.EncodingEra.MODERN_WEB
-        return chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=_SAMPLE_BYTES)["encoding"]
-    return "utf-8-sig"
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=_SAMPLE_BYTES)["encoding"]
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
