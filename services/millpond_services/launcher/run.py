@@ -16,6 +16,8 @@ import aiohttp
 from millpond import discovery
 from millpond.bus.broker import Broker
 from millpond.bus.commit import Stores
+from millpond.bus.consumer import GRACE_SECONDS
+from millpond.bus.fitness import check_broker
 from millpond.config.load import Config
 from millpond.errors import SetupError
 from millpond.listening import serve_http
@@ -45,6 +47,7 @@ async def run(names: list[str], config: Config, data: Path, nats_url: str) -> No
                     connected_node(config, data, nats_url, "+".join(services))
                 )
                 jobs |= {name: partial(service, node) for name, service in services.items()}
+                jobs["broker"] = partial(_stay_connected, node.broker)
             # What start-up built lives for ever, so the collector need not look at it again.
             gc.freeze()
             gc.set_threshold(20_000, 20, 20)
@@ -70,8 +73,11 @@ def _plugin(name: str, config: Config) -> Callable[[], Awaitable[None]]:
 async def connected_node(config: Config, data: Path, nats_url: str, name: str) -> AsyncIterator[Node]:
     token = discovery.client_token(nats_url)
     broker = Broker(config.settings.broker)
-    await broker.connect(nats_url, token, f"millpond {name}")
+    own = OWN_BROKER_VARIABLE in os.environ
     try:
+        await broker.connect(nats_url, token, f"millpond {name}", own=own)
+        if not own:
+            await check_broker(broker)
         stores = Stores(broker)
         await stores.listen()
         async with aiohttp.ClientSession(
@@ -80,10 +86,16 @@ async def connected_node(config: Config, data: Path, nats_url: str, name: str) -
             skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding"),
         ) as http:
             plugins = {name: PluginClient(name, plugin, http) for name, plugin in config.plugins.items()}
-            yield Node(config, broker, stores, http, plugins, data, token or "", OWN_BROKER_VARIABLE in os.environ)
+            yield Node(config, broker, stores, http, plugins, data, token or "", own)
     finally:
         with contextlib.suppress(Exception):
             await asyncio.wait_for(broker.nc.close(), 2)
+
+
+async def _stay_connected(broker: Broker) -> None:
+    """A new process reads its credentials again."""
+    await broker.closed.wait()
+    raise ConnectionError("the broker closed the connection for good")
 
 
 async def _run_jobs(jobs: dict[str, Callable[[], Awaitable[None]]]) -> None:
@@ -95,6 +107,7 @@ async def _run_jobs(jobs: dict[str, Callable[[], Awaitable[None]]]) -> None:
         # The others need the store to finish what they have in hand.
         for last in (False, True):
             stopping = [task for name, task in tasks.items() if (name == "store") == last]
-            for task in stopping:
-                task.cancel()
+            # More than once, since `asyncio.wait_for` in a library can swallow a cancellation.
+            while running := [task for task in stopping if task.cancel()]:
+                await asyncio.wait(running, timeout=GRACE_SECONDS + 2)
             await asyncio.gather(*stopping, return_exceptions=True)

@@ -9,7 +9,8 @@ import nats.errors
 from msgspec import Struct
 from nats.aio.client import Client
 
-from millpond import limits, times
+from millpond import credentials, limits, times
+from millpond.bus.requests import Requests
 from millpond.config.settings import BrokerSettings
 from millpond.errors import SetupError, TryAgain
 from millpond.logs import log
@@ -19,6 +20,7 @@ MIN_PAYLOAD = 12 * limits.MIB
 _NOT_FOUND = 404
 _STORE_FAILED = 10077
 _NO_RESOURCES = 10023
+_DENIALS_LOGGED = 20
 
 
 class Stream(Struct, frozen=True):
@@ -67,25 +69,43 @@ class Broker:
         self.nc = Client()
         self.unbound: set[str] = set()
         """The queues that this process is still trying to reach."""
+        self.denied: list[str] = []
+        """What the broker's permissions have refused."""
+        self.closed = asyncio.Event()
+        """Set if the broker ends the connection for good, as when its credentials are withdrawn."""
+        self._requests = Requests(self.nc)
 
-    async def connect(self, url: str, token: str | None, name: str) -> None:
-        refused: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    async def connect(self, url: str, token: str | None, name: str, *, own: bool = False) -> None:
+        """The environment's credentials are for someone else's broker, and not for the engine's `own`."""
+        refused: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         reported = None
 
         async def on_error(error: Exception) -> None:
             nonlocal reported
-            if "authorization" in str(error).lower() and not refused.done():
-                refused.set_result(None)
+            if denied := str(error).partition("permissions violation for ")[2]:
+                if len(self.denied) < _DENIALS_LOGGED and denied not in self.denied:
+                    self.denied.append(denied)
+                    log.error("broker_denied", what=denied)
+                return
+            if (remedy := credentials.refusal(error)) and not refused.done():
+                refused.set_result(remedy)
             if type(error) is not reported:
                 reported = type(error)
-                log.warning("broker_unreachable", error=type(error).__name__)
+                log.warning("broker_unreachable", error=type(error).__name__, remedy=remedy)
 
+        async def on_close() -> None:
+            self.closed.set()
+
+        options: dict[str, Any] = {"token": token} if own else credentials.broker_options(url, token)
         connecting = asyncio.ensure_future(
             self.nc.connect(
                 url.split(","),
-                token=token,
+                **options,
                 name=name,
+                inbox_prefix=credentials.inbox_prefix(self.settings.prefix),
                 error_cb=on_error,
+                disconnected_cb=self._requests.abandon,
+                closed_cb=on_close,
                 max_reconnect_attempts=-1,
                 reconnect_time_wait=0.1,  # type: ignore[arg-type]
                 ping_interval=2,
@@ -96,11 +116,12 @@ class Broker:
         try:
             await asyncio.wait([connecting, refused], return_when=asyncio.FIRST_COMPLETED)
             if not connecting.done():
-                raise SetupError("the broker refused the engine's credentials; check MILLPOND_TOKEN")
+                raise SetupError(refused.result())
             connecting.result()
         finally:
             connecting.cancel()
         self._check_server()
+        await self._requests.listen()
 
     def _check_server(self) -> None:
         version = self.nc.connected_server_version
@@ -127,10 +148,10 @@ class Broker:
 
     async def request(self, subject: str, data: bytes, timeout: float, headers: dict[str, str] | None = None) -> bytes:
         try:
-            return (await self.nc.request(subject, data, timeout, headers=headers)).data
+            return await self._requests.send(subject, data, timeout, headers)
         except nats.errors.MaxPayloadError:
             raise
-        except nats.errors.Error as error:
+        except (nats.errors.Error, TimeoutError) as error:
             raise TryAgain(f"no answer on {subject} ({type(error).__name__}); try again shortly") from None
 
     async def api(self, path: str, body: object = None, timeout: float = 2) -> dict[str, Any]:
