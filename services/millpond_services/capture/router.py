@@ -34,7 +34,7 @@ from millpond_services.store.tables.capture_work import (
     PendingCaptures,
     ReserveRecords,
 )
-from millpond_services.store.tables.captures import record_ids, record_key
+from millpond_services.store.tables.captures import record_ids, record_key, text_mark
 from millpond_services.writes import Put, SetDeleted, Write, content_of
 
 _LOOK_SECONDS = 2
@@ -96,7 +96,7 @@ class Router:
         gone = record_ids(row.lane, job.source_id, len(records), row.reserved)
         writes: list[Write] = []
         for position, record in enumerate(records):
-            if erased and sha256(record.content.encode()).hexdigest() in erased:
+            if erased and text_mark(job.source_id, sha256(record.content.encode()).hexdigest()) in erased:
                 gone += record_ids(row.lane, job.source_id, position, position + 1)
             elif position not in hidden:
                 writes.append(self._put(job, position, record))

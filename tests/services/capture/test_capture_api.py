@@ -140,6 +140,7 @@ async def test_a_payload_over_the_limit_is_refused(client, lane):
     assert refusal.value.code == "too_large"
 
 
+@pytest.mark.slow
 async def test_captures_wait_for_the_router_and_outlive_its_queue(engine, client, lane):
     back = engine.children()["back"]
     back.suspend()
@@ -154,6 +155,7 @@ async def test_captures_wait_for_the_router_and_outlive_its_queue(engine, client
     assert "kept while down" in await text_of(client, lane)
 
 
+@pytest.mark.slow
 async def test_two_routers_end_with_the_last_version_alone(engine, client, lane):
     second = engine.run_service("router")
     chance = random.Random(5)

@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support.captures import chapters, entries, light_engine, poll_once, text_of
 from tests.support.engines import eventually
 
@@ -21,6 +23,7 @@ async def holds(client, expected):
     return [name for name, _ in found] == sorted(expected) and all(expected[name] in text for name, text in found)
 
 
+@pytest.mark.slow
 async def test_a_vault_keeps_one_record_set_a_note_whether_or_not_it_is_watched(tmp_path):
     vault = tmp_path / "vault"
     (vault / "Templates").mkdir(parents=True)

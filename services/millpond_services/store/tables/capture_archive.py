@@ -27,6 +27,7 @@ class _Piece(Struct, frozen=True):
     index: int
     data: bytes
     forgiven: int
+    reserved: int
 
 
 class _Outcome(Struct, frozen=True):
@@ -37,26 +38,27 @@ class _Outcome(Struct, frozen=True):
 
 class _Tombstone(Struct, frozen=True):
     digest: bytes
-    content_hash: str
+    text: bytes
     reserved: int
+    version: int
 
 
 def erase_record(txn: Txn, _place: bytes, record: Record) -> None:
     """The payload holds the record's text, so it goes too. The capture's other records stay."""
     if record.source_id and (row := captures.find(txn, record.source_id)) and row.lane == record.lane:
-        _erase(txn, record.source_id, row, record.content_hash)
+        _erase(txn, record.source_id, row, captures.text_mark(record.source_id, record.content_hash))
 
 
 def erase_lane(txn: Txn, lane: str) -> None:
     for source_id in list(captures.ids_in_lane(txn, lane)):
         captures.drop_pieces(txn, source_id)
         if (row := captures.find(txn, source_id)) and row.payload != _NOTHING:
-            _erase(txn, source_id, row, "")
+            _erase(txn, source_id, row, b"")
 
 
-def _erase(txn: Txn, source_id: str, row: Row, content_hash: str) -> None:
+def _erase(txn: Txn, source_id: str, row: Row, text: bytes) -> None:
     captures.announce(txn, "source_erased", source_id, row, row.erasures)
-    _bury(txn, source_id, row, row.erasures, Erasure(row.payload.digest, content_hash))
+    _bury(txn, source_id, row, row.erasures, Erasure(row.payload.digest, text))
 
 
 def _bury(txn: Txn, source_id: str, row: Row, number: int, erasure: Erasure) -> None:
@@ -79,7 +81,7 @@ def _body(txn: Txn, event: Event) -> object:
         return None
     if event.event_type == "source_erased":
         erasure = ERASURES.require(txn, source_id.encode() + (event.version or 0).to_bytes(4))
-        return _Tombstone(erasure.payload, erasure.content_hash, row.reserved)
+        return _Tombstone(erasure.payload, erasure.text, row.reserved, row.version)
     if event.version != row.version or row.payload == _NOTHING:
         return None
     if event.event_type in ("source_processed", "source_failed"):
@@ -91,7 +93,17 @@ def _body(txn: Txn, event: Event) -> object:
     else:
         data = PIECES.require(txn, captures.piece_key(source_id, payload.digest, index))
     metadata = Raw(payload.metadata)
-    return _Piece(payload.source_type, payload.uri, metadata, payload.digest, payload.size, index, data, row.forgiven)
+    return _Piece(
+        payload.source_type,
+        payload.uri,
+        metadata,
+        payload.digest,
+        payload.size,
+        index,
+        data,
+        row.forgiven,
+        row.reserved,
+    )
 
 
 def _restore(txn: Txn, event: Event, body: Raw) -> None:
@@ -103,8 +115,8 @@ def _restore(txn: Txn, event: Event, body: Raw) -> None:
             withdraw(txn, source_id, row, at)
     elif event.event_type == "source_erased":
         tombstone = msgspec.json.decode(body, type=_Tombstone)
-        row.reserved = max(row.reserved, tombstone.reserved)
-        _bury(txn, source_id, row, event.version or 0, Erasure(tombstone.digest, tombstone.content_hash))
+        row.reserved, row.version = max(row.reserved, tombstone.reserved), tombstone.version
+        _bury(txn, source_id, row, event.version or 0, Erasure(tombstone.digest, tombstone.text))
     elif event.event_type in ("source_processed", "source_failed"):
         outcome = msgspec.json.decode(body, type=_Outcome)
         if known:
@@ -123,6 +135,7 @@ def _restore_piece(txn: Txn, event: Event, row: Row, piece: _Piece, at: int) -> 
         return
     payload = Payload(piece.source_type, piece.uri, bytes(piece.metadata), piece.digest, piece.size)
     row.version, row.first_change, row.forgiven = event.version or 0, event.seq - piece.index, piece.forgiven
+    row.reserved = max(row.reserved, piece.reserved)
     if piece.data:
         hold(txn, source_id, row, payload, at)
     else:

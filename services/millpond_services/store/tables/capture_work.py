@@ -22,8 +22,8 @@ class Job(Struct, frozen=True, array_like=True):
     row: Row
     hidden: list[int]
     """The positions whose records a user deleted, which a replay leaves deleted."""
-    erased: list[str]
-    """The hashes of texts that were erased from it."""
+    erased: list[bytes]
+    """The marks of texts that were erased from it."""
     data: bytes | None
     """None if it has to be asked for piece by piece."""
 
@@ -78,7 +78,7 @@ def capture_jobs(txn: Txn, question: CaptureJobs) -> list[Job]:
             data = PIECES.require(txn, captures.piece_key(source_id, row.payload.digest, 0))
             room -= len(data)
         key = source_id.encode()
-        erased = [each.content_hash for _, each in ERASURES.scan(txn, key, key + row.forgiven.to_bytes(4))]
+        erased = [each.text for _, each in ERASURES.scan(txn, key, key + row.forgiven.to_bytes(4))]
         jobs.append(Job(source_id, fences.current(txn, source_id), row, _hidden(txn, source_id, row), erased, data))
     return jobs
 

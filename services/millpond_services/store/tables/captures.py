@@ -58,10 +58,10 @@ class Row(Struct, array_like=True, gc=False):
 
 
 class Erasure(Struct, frozen=True, array_like=True, gc=False):
-    """The hashes of an erased payload and of the erased record's text."""
+    """Enough to know an erased payload, and the erased record's text, if they come again."""
 
     payload: bytes
-    content_hash: str
+    text: bytes
 
 
 CAPTURES = Table("captures", Row)
@@ -84,6 +84,11 @@ def record_key(source_id: str, position: int) -> str:
 
 def record_ids(lane: str, source_id: str, start: int, stop: int) -> list[str]:
     return [keyed_id(lane, record_key(source_id, position)) for position in range(start, stop)]
+
+
+def text_mark(source_id: str, content_hash: str) -> bytes:
+    """Unlike the content hash, it matches nothing outside this capture."""
+    return digest(source_id, content_hash, size=8)
 
 
 def find(txn: Txn, source_id: str) -> Row | None:

@@ -1,0 +1,90 @@
+import base64
+import json
+import random
+import shutil
+
+import pytest
+import zstandard
+
+from tests.support.captures import chapters, entries, light_engine, note, text_of
+
+MARKER = "zq7markerzq7"
+
+
+def files_holding(folder, text):
+    """Plainly, or in base64 at any alignment, also within a compressed segment."""
+    forms = [text.encode(), *(base64.b64encode(b" " * n + text.encode())[4:-4] for n in range(3))]
+
+    def content(path):
+        try:
+            data = path.read_bytes()
+        except FileNotFoundError:
+            return b""
+        return zstandard.ZstdDecompressor().stream_reader(data).read() if path.suffix == ".zst" else data
+
+    found = {path: content(path) for path in folder.rglob("*") if path.is_file()}
+    return [path for path, data in found.items() if any(form in data for form in forms)]
+
+
+@pytest.mark.slow
+async def test_captures_and_their_erasure_outlast_a_restore_and_nothing_revives_the_erased(tmp_path):
+    vault = tmp_path / "vault"
+    vault.mkdir()
+    secret = chapters("ash", MARKER, "cedar")
+    (vault / "secret.md").write_text(secret)
+    filler = base64.encodebytes(random.Random(2).randbytes(4_000_000)).decode()
+    mail = (
+        f"Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: image/png\n\n{filler}\n--b\n\nlarge\n--b--\n"
+    )
+    others = [
+        note("mail", mail, source_type="email"),
+        note("broken.pdf", "%PDF-1.7", source_type="document"),
+        note("gone.md", "withdrawn"),
+        note("gone.md", None, deleted=True),
+    ]
+
+    def ingest(*options):
+        return json.loads(engine.cli("ingest", vault, "--lane", "notes", "--json", *options).stdout)
+
+    async def listed(client):
+        return (await client.call("e_system", action="captures", lane="kept"))["captures"]
+
+    with light_engine(tmp_path) as engine:
+        async with engine.client() as client:
+            ingest()
+            await client.call("e_capture", captures=others, lane="kept", wait="stored")
+            unreadable = note("x.pdf", f"%PDF-1.7 {MARKER}", source_type="document")
+            await client.call("e_capture", **unreadable, lane="doomed", wait="stored")
+            await client.until_idle()
+            assert any("archive" in path.parts for path in files_holding(engine.data, MARKER))
+            doomed = [each.sr_id for each in await entries(client, "notes") if MARKER in each.content]
+            await client.call("e_system", action="erase", sr_ids=doomed)
+            await client.call("e_system", action="erase", lane="doomed", all=True, wait=True)
+            before = await listed(client)
+            assert sorted(each["state"] for each in before) == ["deleted", "done", "failed"]
+            await client.ingest("The archive has all before this once it has this.")
+            await client.until_idle()
+            assert files_holding(engine.data, MARKER) == []
+
+        engine.stop()
+        for each in engine.data.iterdir():
+            if each.is_dir() and each.name != "archive":
+                shutil.rmtree(each)
+        engine.start()
+        async with engine.client() as client:
+            assert await listed(client) == before
+            assert (await client.call("e_system", action="replay"))["count"] == 2
+            (vault / "secret.md").rename(vault / "moved.md")
+            assert "erased" in ingest()["skips"][0]["reason"]
+            await client.until_idle()
+            assert await listed(client) == before
+            assert files_holding(engine.data, MARKER) == []
+
+            (vault / "moved.md").unlink()
+            (vault / "secret.md").write_text(secret + "\n\n" + chapters("damson"))
+            ingest()
+            text = await text_of(client, "notes")
+            assert ("damson" in text, MARKER in text) == (True, False)
+            (vault / "secret.md").write_text(secret)
+            ingest("--force")
+            assert MARKER in await text_of(client, "notes")
