@@ -136,7 +136,7 @@ async def test_a_connection_shows_at_both_ends_and_outlives_a_new_version(client
     await client.call("e_system", action="delete", sr_ids=[b])
     assert await connections(a) == []
     await client.call("e_system", action="undelete", sr_ids=[b])
-    undone = await client.call("e_property", action="disconnect", sr_id=b, target=a)
+    undone = await client.call("e_property", action="disconnect", sr_ids=[b, a])
     assert (undone["sr_id"], undone["status"]) == (a, "updated")
     assert await connections(a) == await connections(b) == []
 

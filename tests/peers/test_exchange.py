@@ -1,11 +1,15 @@
 """Real engines exchanging lanes over HTTP."""
 
+import contextlib
 import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from millpond.errors import MillpondError
+from millpond.wire.peers import AddPeer
+from millpond_services.peers.service import read_entry
 from tests.support.engines import Engine, eventually, free_port, profile
 
 
@@ -43,6 +47,15 @@ async def texts(client, lane):
 async def history(client, sr_id):
     events = (await client.call("e_audit", action="history", sr_id=sr_id))["events"]
     return [(event["version"], event["at"], event.get("content")) for event in events]
+
+
+def holds(engine, marker):
+    def read(path):
+        with contextlib.suppress(OSError):  # Files come and go while the engine runs.
+            return path.read_bytes()
+        return b""
+
+    return any(marker in read(path) for path in engine.data.rglob("*"))
 
 
 async def test_concurrent_edits_end_the_same_with_the_loser_in_history(engine, client, there, lane):
@@ -105,10 +118,19 @@ async def test_a_copy_that_no_engine_made_is_refused_with_its_page(client, there
     assert await texts(there, lane) == []
 
 
-@pytest.mark.parametrize("url", ["nats://127.0.0.1:1", "http://me:secret@127.0.0.1:1", "127.0.0.1:1", "http://[::1"])
-async def test_an_unusable_address_is_refused(there, url):
+@pytest.mark.parametrize(
+    "url", ["nats://127.0.0.1:1", "http://me:secret@127.0.0.1:1", "127.0.0.1:1", "http://[::1", "https://a..invalid"]
+)
+def test_an_unusable_address_is_refused(url):
     with pytest.raises(MillpondError, match="`url`"):
-        await there.call("e_peer", action="add", name="p", url=url, key="k", lanes=["x"])
+        read_entry(AddPeer(name="p", url=url, key="k", lanes=["x"]))
+
+
+def test_plain_http_to_another_machine_needs_consent():
+    request = AddPeer(name="p", url="http://peer.invalid:8765", key="k", lanes=["x"])
+    with pytest.raises(MillpondError, match="unencrypted"):
+        read_entry(request)
+    assert read_entry(replace(request, allow_http=True)).url == request.url
 
 
 async def test_the_command_line_shows_a_failing_peer_and_never_its_key(engine, client, other, there, lane):
@@ -205,7 +227,29 @@ async def test_a_chain_of_three_converges_after_the_middle_one_was_down(tmp_path
             assert [bool((await side.inspect(dated)).spans) for side in (a, b, c)] == [False, False, True]
             assert [len(await state(side, "private")) for side in (a, b, c)] == [1, 1, 0]
 
-    def holds(engine, marker):
-        return any(marker in path.read_bytes() for path in engine.data.rglob("*") if path.is_file())
+            await eventually(lambda: not any(holds(each, b"erased-marker") for each in (first, middle, last)), 120)
+            assert (holds(last, b"while away"), holds(last, b"unshared-marker")) == (True, False)
 
-    assert (holds(last, b"while away"), holds(last, b"unshared-marker")) == (True, False)
+
+@pytest.mark.slow
+async def test_merged_histories_come_back_from_the_archive(tmp_path, other, there, lane):
+    with Engine(tmp_path, profiles=profile("archive")) as peer:
+        async with peer.client() as client:
+            await client.call("e_peer", action="add", name="p", url=other.url, key=other.token, take=[lane], interval=0)
+            for key in ("kept", "deleted"):
+                await there.ingest("loser", lane=lane, key=key)
+            ids = [(await client.ingest("winner", lane=lane, key=key)).sr_id for key in ("kept", "deleted")]
+            await client.call("e_system", action="delete", sr_ids=ids[1:])
+            await client.until_idle()
+            await sync(client)
+            await client.ingest("archived after the rest", lane=lane)
+            await client.until_idle()
+            before = [await state(client, lane), *[await history(client, each) for each in ids]]
+        assert [text for _, _, text in before[1]] == ["loser", "winner"]
+        peer.stop()
+        for path in peer.data.iterdir():
+            if path.is_dir() and path.name != "archive":
+                shutil.rmtree(path)
+        async with peer.start().client() as client:
+            assert [await state(client, lane), *[await history(client, each) for each in ids]] == before
+            assert (await client.until_idle()).records == 2

@@ -15,6 +15,7 @@ from millpond.client.over_http import HttpTransport
 from millpond.errors import MillpondError, Refusal, TryAgain, as_error, invalid
 from millpond.logs import log
 from millpond.retry import pause
+from millpond.wire.common import check_request_size
 from millpond.wire.peers import Applied, Peer
 from millpond_services.peers.book import Book, Entry, Flow
 
@@ -22,7 +23,7 @@ T = TypeVar("T")
 Side = Callable[[bytes, float], Awaitable[bytes]]
 """Sends a body to an engine's `e_peer`, with a time limit."""
 
-_CALL_SECONDS = 60
+_CALL_SECONDS = 50
 _PROBE_SECONDS = 10
 _TURN_SECONDS = 5
 """How long one direction runs before the other gets its turn."""
@@ -37,12 +38,14 @@ class _Page(Struct):
 
 
 async def _call(side: Side, kind: type[T], seconds: float = _CALL_SECONDS, **fields: object) -> T:
-    reply = await side(msgspec.json.encode(fields), seconds)
+    body = msgspec.json.encode(fields)
+    check_request_size(len(body))
+    reply = await side(body, seconds)
     try:
         if reply.startswith(b'{"error":'):
             raise as_error(msgspec.json.decode(reply, type=Refusal).error)
         return msgspec.json.decode(reply, type=kind)
-    except (msgspec.DecodeError, UnicodeError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise invalid("the answer is not a Millpond engine's; check `url`") from None
 
 
@@ -92,12 +95,16 @@ class Link:
     async def follow(self) -> None:
         failures = 0
         while self.entry.interval:
-            await self.sync()
+            await self._catch_up()
             failures = failures + 1 if self._error else 0
             await asyncio.sleep(max(self.entry.interval, pause(failures, _LONGEST_PAUSE_SECONDS)))
 
     async def sync(self) -> None:
         """Returns once both sides have all that either had at the call, or on a failure, which `describe` shows."""
+        self._caught_up = False
+        await self._catch_up()
+
+    async def _catch_up(self) -> None:
         while self._is_current:
             async with self._turn:
                 try:

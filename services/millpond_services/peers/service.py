@@ -29,6 +29,7 @@ def _is_loopback(host: str) -> bool:
 def read_entry(request: AddPeer) -> Entry:
     try:
         url = urlsplit(request.url)
+        (url.hostname or "").encode("idna")  # Raises for a name that could not be looked up.
         usable = (
             url.scheme in ("http", "https") and url.port != 0 and not (url.query or url.fragment or "@" in url.netloc)
         )

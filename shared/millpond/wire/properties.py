@@ -40,7 +40,11 @@ class RemoveProperties(Editing, frozen=True, kw_only=True):
 
 
 class Connect(Editing, frozen=True, kw_only=True):
-    target: Annotated[SrId, Meta(description="The id of the other record, in the same lane")]
+    """From `sr_id` to `target`, or from the first of two `sr_ids` to the second."""
+
+    sr_id: SrId | None = None  # type: ignore[assignment]
+    target: Annotated[SrId, Meta(description="The id of the other record, in the same lane")] | None = None
+    sr_ids: Annotated[list[SrId], Meta(min_length=2, max_length=2)] | None = None
     relation: Relation | None = None
 
 

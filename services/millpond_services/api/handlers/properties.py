@@ -40,21 +40,30 @@ async def remove(call: Call, request: RemoveProperties) -> Written:
     return await store_edit(call, request, edit)
 
 
+def _ends(request: Connect) -> tuple[Connect, str, str]:
+    ends = [each for each in (request.sr_id, request.target, *(request.sr_ids or ())) if each]
+    if len(ends) != 2:
+        raise invalid("give `sr_id` and `target`, or two `sr_ids`")
+    if ends[0] == ends[1]:
+        raise invalid("`target` is the record itself; name another")
+    return replace(request, sr_id=ends[0]), ends[0], ends[1]
+
+
 async def connect(call: Call, request: Connect) -> Written:
     """A connection is one property of `sr_id`, so it is made whole or not at all. It is followed from both ends."""
+    request, _, target = _ends(request)
     edit = blank_edit(call, request)
-    if request.target == request.sr_id:
-        raise invalid("`target` is the record itself; name another")
     with call.read() as txn:
-        found = call.lookup(txn, request.target)
+        found = call.lookup(txn, target)
     if found is None or found[1].lane != edit.lane:
-        raise MillpondError("not_found", f"`target` {request.target} names no record of this lane")
-    link = link_property(fold((request.relation or RELATED).strip()), request.target)
+        raise MillpondError("not_found", f"`target` {target} names no record of this lane")
+    link = link_property(fold((request.relation or RELATED).strip()), target)
     return await store_edit(call, request, replace(edit, add=[link]))
 
 
 async def disconnect(call: Call, request: Connect) -> Written:
     """Removes the connections between the two, whichever way they point. Answers for the record that changed."""
+    request, source, target = _ends(request)
     edit = blank_edit(call, request)
     relation = request.relation and fold(request.relation.strip())
 
@@ -66,9 +75,9 @@ async def disconnect(call: Call, request: Connect) -> Written:
 
     # What is removed depends on the store, so a repeat is not the same write; it finds nothing left, and is harmless.
     request = replace(request, request_id=None)
-    result = await store_edit(call, request, replace(edit, remove=links(request.sr_id, request.target)))
-    if backward := links(request.target, request.sr_id):
-        edit = replace(edit, sr_id=request.target, remove=backward, expected_version=None)
+    result = await store_edit(call, request, replace(edit, remove=links(source, target)))
+    if backward := links(target, source):
+        edit = replace(edit, sr_id=target, remove=backward, expected_version=None)
         other = await store_edit(call, request, edit)
         return other if result.status == "unchanged" else result
     return result
