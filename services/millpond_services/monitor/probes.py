@@ -1,6 +1,5 @@
 """What every process can serve about itself: `/live`, `/ready` and `/metrics`."""
 
-import contextlib
 import os
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from millpond import metrics
 from millpond.errors import MillpondError
 from millpond.listening import inherited_socket, serve_on
 from millpond.sockets import listen
@@ -59,6 +59,9 @@ class Probes:
 
     async def _metrics(self, _request: web.Request) -> web.Response:
         if self.node and "api" in self._names:
-            with contextlib.suppress(MillpondError):
+            try:
                 await measure_engine(self.node.broker)
+            except MillpondError:
+                # Old counts would hide that no store answers.
+                metrics.RECORDS.clear()
         return metrics_response(generate_latest())

@@ -1,11 +1,10 @@
 """BM25 over one lane's words and tags, with that lane's own statistics."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from millpond_services.query.arrays import Docs, Mask, Scores, best
+from millpond_services.query.arrays import Docs, Mask, Scores, best, mask_of
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import postings
@@ -44,6 +43,11 @@ class Matches:
         """For each of the lane's documents, the sum of its postings' parts."""
         return np.bincount(self.doc, parts, self.view.size).astype(np.float64, copy=False)
 
+    def of(self, docs: Docs) -> "Held":
+        """The postings of these documents, which must be in order."""
+        held = np.flatnonzero(mask_of(self.view.size, docs)[self.doc])
+        return Held(self.term[held], np.searchsorted(docs, self.doc[held]), self.weight[held], len(docs))
+
     def bm25(self) -> Scores:
         lengths = self.view.length[self.doc] / self.view.mean_length
         return self.summed(self.rarity[self.term] * saturated(self.weight, lengths))
@@ -55,8 +59,20 @@ class Matches:
         docs = np.unique(docs[best(scores[docs], count * max(1, len(self.terms)))])
         return docs[best(scores[docs], count)]
 
-    def counts(self, slots: Docs, width: int, keys: NDArray[Any] | None = None) -> Scores:
-        """Term by slot. `slots` gives a column below `width` for each document, or each of the postings' `keys`."""
-        cells = self.term * width + slots[self.doc if keys is None else keys]
-        counts = np.bincount(cells, self.weight, len(self.terms) * width).astype(np.float64, copy=False)
-        return counts.reshape(len(self.terms), width)
+
+@dataclass
+class Held:
+    """Some postings, each assigned to one of `width` columns."""
+
+    term: Docs
+    column: Docs
+    weight: Scores
+    width: int
+
+    def summed(self, parts: Scores) -> Scores:
+        return np.bincount(self.column, parts, self.width).astype(np.float64, copy=False)
+
+    def counts(self, terms: int) -> Scores:
+        """Term by column."""
+        counts = np.bincount(self.term * self.width + self.column, self.weight, terms * self.width)
+        return counts.astype(np.float32).reshape(terms, self.width)

@@ -16,6 +16,8 @@ from millpond_services.query.windows import Times
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import records
 
+_SAMPLE_EVERY = 211
+
 
 class Stop(Struct, frozen=True, array_like=True):
     """The last entry of a page. The next starts after it, whatever was written since."""
@@ -73,6 +75,11 @@ def _first(members: Members, stop: Stop | None, sign: int, count: int) -> list[i
         lanes_apart = sign * (members.view.number - stop.lane)
         later[tied] = lanes_apart > 0 if lanes_apart else sign * tied > sign * stop.doc
         mask = mask & later
+    # The page lies within the sample's first `count`, so most of a large lane is never gathered or sorted.
+    sample = np.sort(sign * ranks[::_SAMPLE_EVERY][mask[::_SAMPLE_EVERY]])
+    if len(sample) >= count:
+        edge = sign * sample[count - 1]
+        mask = mask & (ranks <= edge if sign > 0 else ranks >= edge)
     docs = np.flatnonzero(mask)
     keys = sign * ranks[docs]
     if len(docs) > count:

@@ -6,8 +6,8 @@ neither push a neighbour away nor dilute it. They do not gain from their neighbo
 
 import numpy as np
 
-from millpond_services.query.arrays import Docs, Mask, Scores, share_of_best
-from millpond_services.query.keywords import Matches, rarity_of, saturated
+from millpond_services.query.arrays import Docs, Mask, Scores, mask_of, share_of_best
+from millpond_services.query.keywords import Held, Matches, rarity_of, saturated
 from millpond_services.query.views import LaneView
 
 _REACH = 4
@@ -31,9 +31,11 @@ def with_neighbours(view: LaneView, seeds: Docs, allowed: Mask) -> Docs:
     return docs[allowed[docs]]
 
 
-def thread_signals(words: Matches, docs: Docs, bm25: Scores, meaning: Scores, unrelated: float) -> dict[str, Scores]:
-    """`bm25` covers the whole lane, as a share of the best; `meaning` covers `docs`, and the rest is `unrelated`."""
-    view, own_words = words.view, bm25[docs]
+def thread_signals(
+    words: Matches, docs: Docs, bm25: Scores, top: float, meaning: Scores, unrelated: float
+) -> dict[str, Scores]:
+    """`bm25` covers the whole lane, and `top` is its best; `meaning` covers `docs`, and the rest is `unrelated`."""
+    view, own_words = words.view, bm25[docs] / top
     threads = view.thread[docs]
     if not threads.any():
         alike = {"nearby_words": own_words, "nearby_meaning": meaning, "thread_words": own_words}
@@ -51,18 +53,19 @@ def thread_signals(words: Matches, docs: Docs, bm25: Scores, meaning: Scores, un
     fade = np.exp(between / -_WORDS_FADE) * there
     fade[_REACH + 1 :] *= _LATER_SHARE
 
-    # Slot 0 takes every document that is near no candidate; the extra last entry is what -1 reads.
-    slots = np.zeros(view.size + 1, np.intp)
-    slots[around] = np.arange(1, around.size + 1).reshape(around.shape)
-    cells = slots[around]
-    counts = np.einsum("tnd,nd->td", words.counts(slots, around.size + 1)[:, cells], fade)
-    cosines = np.full(around.size + 1, unrelated)
+    # No neighbour, -1, gets a column like any document; no posting is its, and its fade is 0.
+    nearby, cells = np.unique(around, return_inverse=True)
+    cells, gap = cells.reshape(around.shape), int(nearby[0] < 0)
+    held = words.of(nearby[gap:])
+    counts = Held(held.term, held.column + gap, held.weight, len(nearby)).counts(len(words.terms))
+    counts = np.einsum("ndt,nd->td", np.ascontiguousarray(counts.T)[cells], fade)
+    cosines = np.full(len(nearby), unrelated)
     cosines[cells[_REACH]] = meaning
     say = np.exp(between / -_MEANING_FADE) * np.minimum(lengths, _FULL_TURN)
     say[_REACH] += 1e-3
     substance = np.minimum(lengths[_REACH] / _FULL_THOUGHT, 1)
     earlier = around[:_REACH]
-    asked = view.asks[earlier] * fade[:_REACH] * (bm25[earlier] - own_words).clip(0)
+    asked = view.asks[earlier] * fade[:_REACH] * (bm25[earlier] / top - own_words).clip(0)
     nearby_words = share_of_best(words.rarity @ saturated(counts, 1.0))
     whole_words, whole_meaning = _whole_threads(words, docs, meaning)
     alone = threads == 0
@@ -81,10 +84,10 @@ def _whole_threads(words: Matches, docs: Docs, meaning: Scores) -> tuple[Scores,
     """BM25 of each candidate's thread among the candidates' threads, and the best cosine in it."""
     view = words.view
     threads, which = np.unique(view.thread[docs], return_inverse=True)
-    slots = np.full(len(view.thread_lengths), len(threads))
-    slots[threads] = np.arange(len(threads))
-    slots[0] = len(threads)
-    counts = words.counts(slots, len(threads) + 1, view.thread[words.doc])[:, :-1]
+    theirs = view.thread[words.doc]
+    held = np.flatnonzero(mask_of(len(view.thread_lengths), threads[threads > 0])[theirs])
+    columns = np.searchsorted(threads, theirs[held])
+    counts = Held(words.term[held], columns, words.weight[held], len(threads)).counts(len(words.terms))
     lengths = view.thread_lengths[threads] * (threads > 0)
     rarity = rarity_of((counts > 0).sum(axis=1), len(threads))
     closest = np.full(len(threads), -1.0)

@@ -7,6 +7,7 @@ import numpy as np
 from millpond_services.api.call import Call
 from millpond_services.graph.links import bridged_properties
 from millpond_services.query.arrays import Scores
+from millpond_services.query.connections import connections
 from millpond_services.query.keywords import Matches
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
@@ -41,6 +42,8 @@ def kinship(txn: Txn, view: LaneView, origin: Origin) -> Scores:
     scores = np.zeros(view.size)
     np.maximum.at(scores, shared.doc, parts)
     scores += shared.summed(parts) / 10_000
+    # A connection was made on purpose, so it outranks any property that two records happen to share.
+    scores[[doc for doc, _ in connections(txn, view, origin.record)]] += scores.max(initial=0) + 1
     lane, doc = split_place(origin.place)
     if lane == view.number:
         scores[doc] = 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from millpond import times
 from millpond_services.query import windows
-from millpond_services.query.arrays import Docs, Mask, Scores, best, share_of_best
+from millpond_services.query.arrays import Docs, Mask, Scores, best, mask_of, share_of_best
 from millpond_services.query.keywords import Matches
 from millpond_services.query.neighbours import thread_signals, with_neighbours
 from millpond_services.query.question import Question
@@ -39,7 +39,7 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
     """Each index offers `depth` candidates, so the work does not follow the size of the lane."""
     words = Matches(txn, view, question.terms, WORD, TAG)
     values = Matches(txn, view, question.terms, VALUE)
-    bm25, named = words.bm25(), values.summed(1 / values.weight)
+    bm25 = words.bm25()
     index = view.vectors(txn, question.model) if question.model and question.vector is not None else None
     intervals = [windows.span_interval(span.start, span.end, "", question.clock) for span in question.spans]
 
@@ -47,7 +47,7 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
         near = [index.nearest(txn, question.vector, among, count)] if index and question.vector is not None else []
         return [words.top(bm25, among, count), *near]
 
-    seeds = [*offered(allowed, depth), values.top(named + bm25, allowed, depth // 2)]
+    seeds = [*offered(allowed, depth), values.top(bm25, allowed, depth // 2)]
     for interval in intervals[:3]:
         at_the_time = allowed & windows.find_window(view, interval, _DAYS_BEFORE, _DAYS_AFTER)
         seeds += [*offered(at_the_time, depth // 2), np.flatnonzero(at_the_time)[: depth // 2]]
@@ -64,13 +64,17 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
             meaning = np.where(has, meaning, share_of_best(bm25[docs]) * max(0.5, meaning.max()))
     top = max(float(bm25[docs].max()), 1e-9)
     own = {"words": bm25[docs] / top, "meaning": meaning}
-    relevance = np.maximum(own["words"], share_of_best(meaning - _floor(meaning, depth)).clip(0))
+    # The cosine of an unrelated record, as far as the pool shows it.
+    unrelated = float(meaning[best(meaning, depth)].min())
+    relevance = np.maximum(own["words"], share_of_best(meaning - unrelated).clip(0))
     is_code = np.array([term in question.identifiers for term in words.terms], bool)
+    held, named = words.of(docs), values.of(docs)
+    names_a_value = held.summed((values.holders > 0)[held.term] * 1.0)
     signals = own | {
-        "rare_words": words.summed(1 / words.holders[words.term])[docs] / max(1, len(words.terms)),
-        "identifier": words.summed(is_code[words.term] / np.sqrt(words.holders[words.term]))[docs].clip(0, 1),
-        **thread_signals(words, docs, bm25 / top, meaning, _floor(meaning, depth)),
-        "property": np.where(view.bare[docs], _names_a_value(words, values, docs), named[docs].clip(0, 1)),
+        "rare_words": held.summed(1 / words.holders[held.term]) / max(1, len(words.terms)),
+        "identifier": held.summed(is_code[held.term] / np.sqrt(words.holders[held.term])).clip(0, 1),
+        **thread_signals(words, docs, bm25, top, meaning, unrelated),
+        "property": np.where(view.bare[docs], names_a_value, named.summed(1 / named.weight)).clip(0, 1),
         "date": _closeness(view, docs, intervals),
         "when": view.dated[docs] * float(question.asks_when),
         "personal": view.personal[docs] / 255 * relevance,
@@ -81,27 +85,17 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
     return Candidates(view, docs, signals, rarity, top / max(float(words.rarity.sum()), 1e-9))
 
 
-def _floor(meaning: Scores, depth: int) -> float:
-    """The cosine of an unrelated record, as far as the pool shows it."""
-    return float(meaning[best(meaning, depth)].min())
-
-
-def _names_a_value(words: Matches, values: Matches, docs: Docs) -> Scores:
-    return words.summed((values.holders > 0)[words.term] * 1.0)[docs].clip(0, 1)
-
-
 def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) -> Scores:
     closeness: Scores = np.zeros(len(docs))
     for interval in intervals:
         said = view.said(docs)
         after, before = (said - interval.end).clip(0) / times.DAY, (interval.start - said).clip(0) / times.DAY
         near = (np.exp(-after / _DAYS_AFTER - before / _DAYS_BEFORE) + np.exp(-(after + before) / _DAYS_AROUND)) / 2
-        spans = view.spans[windows.mentioned_in(view, interval)]
+        spans = view.spans[windows.mentioned_in(view.spans, interval) & mask_of(view.size, docs)[view.spans["doc"]]]
         # "In 2023" says less about a day in it than that day's date does.
-        fit = np.sqrt(np.minimum(1, 7 * (interval.end - interval.start) / (spans["end"] - spans["start"])))
-        mentioned = np.zeros(view.size)
-        np.maximum.at(mentioned, spans["doc"], fit)
-        closeness = np.maximum(closeness, np.maximum(near, mentioned[docs]))
+        fit = np.sqrt(np.minimum(1, 7.0 * (interval.end - interval.start) / (spans["end"] - spans["start"])))
+        np.maximum.at(near, np.searchsorted(docs, spans["doc"]), fit)
+        closeness = np.maximum(closeness, near)
     return closeness
 
 

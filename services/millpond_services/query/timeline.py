@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -123,12 +124,10 @@ def _page(
 ) -> Page:
     interval, zone = reading.interval, reading.clock.zone
     by_content = request.order_by.startswith("content")
-    placed: dict[int, windows.Times] = {}
+    listed: dict[LaneView, dict[int, Entry]] = defaultdict(dict)
 
     def describe(entry: Entry, view: LaneView, doc: int, content: str) -> None:
-        if view.number not in placed:
-            placed[view.number] = windows.content_times(view, None, request.time_field, zone)[0]
-        entry.content_time = times.moment_at(int(placed[view.number][doc]), zone).isoformat()
+        listed[view][doc] = entry
         if reading.topic and entry.truncated:
             entry.excerpt = excerpt(content, dict.fromkeys(reading.topic, 1.0), [], np.zeros(0))
 
@@ -138,7 +137,7 @@ def _page(
             mask, ranks = filters.select(txn, view, request, view.live), view.ingested
             if by_content:
                 ranks, inside = windows.content_times(view, interval, request.time_field, zone)
-                placed[view.number], mask = ranks, mask & inside
+                mask = mask & inside
             elif interval:
                 mask = mask & interval.holds(ranks)
             members.append(Members(view, mask & belongs(txn, view, mask) if belongs else mask, ranks))
@@ -146,5 +145,12 @@ def _page(
         entries, cursor = list_page(
             txn, request, members, reading.stop, descending=descending, now=now, describe=describe
         )
+        for each in members:
+            docs = np.array(sorted(listed[each.view]), np.intp)
+            placed = (
+                each.ranks[docs] if by_content else windows.content_times_of(each.view, docs, request.time_field, zone)
+            )
+            for doc, instant in zip(docs.tolist(), placed.tolist(), strict=True):
+                listed[each.view][doc].content_time = times.moment_at(instant, zone).isoformat()
     window = interval.shown if interval else Window(None, None, reading.clock.zone_name)
     return Page(srs=entries, next_cursor=cursor, degraded=sorted(reading.degraded), window=window)

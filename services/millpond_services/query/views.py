@@ -42,6 +42,8 @@ class LaneView:
         self.number = number
         self.size = 0
         self.spans: NDArray[Any] = np.zeros(0, SPAN)
+        self.placement: tuple[object, tuple[NDArray[np.int64], Mask]] | None = None
+        """The last result of `windows.content_times`, with what it was asked."""
         self.live_count = 0
         self.total_length = 0
         self.thread_lengths: NDArray[np.int64] = np.zeros(1, np.int64)
@@ -69,6 +71,8 @@ class LaneView:
         return 4096 + 64 * self.size + self.spans.nbytes + sum(index.memory for index in self._indexes.values())
 
     def refresh(self, txn: Txn) -> None:
+        if COLUMNS.name in self.outdated or SPANS.name in self.outdated:
+            self.placement = None
         if docs := self.outdated.pop(COLUMNS.name, None):
             self._load_columns(txn, docs)
         if docs := self.outdated.pop(SPANS.name, None):

@@ -12,7 +12,7 @@ from millpond import times
 from millpond.errors import invalid
 from millpond.wire.common import Span, Window
 from millpond.wire.gather import Bounded, TimeField
-from millpond_services.query.arrays import Mask
+from millpond_services.query.arrays import Docs, Mask, mask_of
 from millpond_services.query.views import LaneView
 from millpond_services.store.tables.columns import NO_TIME
 
@@ -92,10 +92,9 @@ def covering_interval(spans: list[Span], clock: Clock) -> Interval:
     return span_interval(start, end, ", ".join(span.text for span in spans), clock)
 
 
-def mentioned_in(view: LaneView, interval: Interval) -> Mask:
-    """For each of the lane's spans, whether it overlaps the window."""
-    start, end = interval.edges_for(view.spans)
-    overlaps: Mask = (view.spans["start"] < end) & (view.spans["end"] > start)
+def mentioned_in(spans: NDArray[Any], interval: Interval) -> Mask:
+    start, end = interval.edges_for(spans)
+    overlaps: Mask = (spans["start"] < end) & (spans["end"] > start)
     return overlaps
 
 
@@ -103,7 +102,7 @@ def find_window(view: LaneView, interval: Interval, days_before: int = 0, days_a
     """Spans and `occurred_at`, or ingest time for a record with no `occurred_at`; the last two within a margin."""
     said = view.said()
     inside: Mask = (said >= interval.start - days_before * times.DAY) & (said < interval.end + days_after * times.DAY)
-    inside[view.spans["doc"][mentioned_in(view, interval)]] = True
+    inside[view.spans["doc"][mentioned_in(view.spans, interval)]] = True
     return inside
 
 
@@ -120,27 +119,43 @@ def _span_instants(spans: NDArray[Any], zone: tzinfo) -> Times:
 
 
 def content_times(view: LaneView, interval: Interval | None, field: TimeField, zone: tzinfo) -> tuple[Times, Mask]:
-    """The time that places each record, and whether the window holds it.
+    """The time that places each record, and whether the window holds it. Kept for the next page: do not change them."""
+    if view.placement is None or view.placement[0] != (interval, field, zone):
+        view.placement = (
+            (interval, field, zone),
+            _place(view.ingested, view.occurred, view.spans, interval, field, zone),
+        )
+    return view.placement[1]
 
-    The earliest mentioned time that starts in the window places a record; failing that its `occurred_at`; failing that
-    a span that reaches into the window from before it.
-    """
-    placed = view.ingested.copy()
-    inside = np.full(view.size, interval is None)
+
+def content_times_of(view: LaneView, docs: Docs, field: TimeField, zone: tzinfo) -> Times:
+    """Of a few records, in order, with no window."""
+    spans = view.spans[mask_of(view.size, docs)[view.spans["doc"]]] if view.dated[docs].any() else view.spans[:0].copy()
+    spans["doc"] = np.searchsorted(docs, spans["doc"])
+    return _place(view.ingested[docs], view.occurred[docs], spans, None, field, zone)[0]
+
+
+def _place(
+    ingested: Times, occurred: Times, spans: NDArray[Any], interval: Interval | None, field: TimeField, zone: tzinfo
+) -> tuple[Times, Mask]:
+    """The earliest mentioned time that starts in the window places a record; failing that its `occurred_at`; failing
+    that a span that reaches into the window from before it."""
+    placed = ingested.copy()
+    inside = np.full(len(placed), interval is None)
 
     def place_by(spans: NDArray[Any]) -> None:
         placed[spans["doc"]], inside[spans["doc"]] = _LATEST, True
         np.minimum.at(placed, spans["doc"], _span_instants(spans, zone))
 
-    spans = view.spans[:0] if field == "occurred" else view.spans
+    spans = spans[:0] if field == "occurred" else spans
     if interval and len(spans):
-        spans = spans[mentioned_in(view, interval)]
+        spans = spans[mentioned_in(spans, interval)]
         starts_inside = spans["start"] >= interval.edges_for(spans)[0]
         place_by(spans[~starts_inside])
         spans = spans[starts_inside]
     if field != "mentioned":
-        occurred = interval.holds(view.occurred) if interval else view.occurred != NO_TIME
-        np.copyto(placed, view.occurred, where=occurred)
-        inside |= occurred
+        known = interval.holds(occurred) if interval else occurred != NO_TIME
+        np.copyto(placed, occurred, where=known)
+        inside |= known
     place_by(spans)
     return placed, inside
