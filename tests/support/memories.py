@@ -5,6 +5,7 @@ import shutil
 
 import zstandard
 
+from millpond_services.archive.segments import Segments
 from millpond_services.store.snapshot import MAGIC
 from tests.support.engines import Engine, eventually, profile
 
@@ -109,3 +110,13 @@ def files_holding(folder, *needles):
 
 def lines_of(path):
     return [json.loads(line) for line in _unpacked(path.read_bytes()).splitlines()]
+
+
+def archived_events(engine):
+    """In order, as a restore would read them: where segments overlap, each change counts once."""
+    archive, found = Segments(engine.data / "archive"), []
+    listing = archive.listing()
+    assert not listing.gaps
+    for each in listing.chain:
+        found += [json.loads(line)["event"] for line in archive.read(each).after(len(found))]
+    return found

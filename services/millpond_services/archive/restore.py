@@ -1,19 +1,19 @@
 """Brings back the changes that the archive holds and the store lacks. They go through the log, to every store."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 
 from millpond.errors import MillpondError, SetupError, TryAgain
 from millpond.logs import log
 from millpond.words import term_counts
 from millpond_services.api.engine import Engine
 from millpond_services.archive.lines import VERSION_EVENTS, read_line, read_version
-from millpond_services.archive.segments import DamagedSegment, Listing, Range, Segment, Segments
+from millpond_services.archive.segments import DamagedSegment, Listing, Segment, Segments
 from millpond_services.store.tables.archived import fingerprint_at
 from millpond_services.store.tables.changes import last_change
 from millpond_services.store.tables.restored import Restore
 
-_COMMAND_BYTES = 1024 * 1024
+_COMMAND_BYTES = 4 * 1024 * 1024
 _REMEDY = "Nothing after it can be restored: put a good copy back, or give it up with `millpond archive abandon`"
 
 
@@ -38,9 +38,8 @@ async def restore_missing(engine: Engine) -> None:
             raise TryAgain("the archive is being written")
         raise SetupError(f"{segments.missing(gaps[0])}. {_REMEDY}")
     log.info("restore_started", archive=str(segments.shelf), held=held, archived=listing.last)
-    for each in listing.chain:
-        if each.last > _held(engine):
-            await _restore_segment(engine, segments, listing, each)
+    async for batch in _batches(engine, segments, listing):
+        await _commit(engine, batch, listing.last)
     log.info("restore_finished", changes=listing.last - held)
 
 
@@ -49,30 +48,42 @@ def _held(engine: Engine) -> int:
         return last_change(txn)
 
 
-async def _restore_segment(engine: Engine, segments: Segments, listing: Listing, which: Range) -> None:
+async def _batches(engine: Engine, segments: Segments, listing: Listing) -> AsyncIterator[Segment]:
+    """The lines after the store's last change, regrouped: large transactions cost the store less for each record."""
+    with engine.read() as txn:
+        batch = Segment(last_change(txn) + 1, fingerprint_at(txn, last_change(txn)), [])
+    size = 0
+    for which in listing.chain:
+        if which.last <= (seq := batch.range.last):
+            continue
+        try:
+            segment = await asyncio.to_thread(segments.read, which)
+        except DamagedSegment as error:
+            raise SetupError(f"{error}. {_REMEDY}") from None
+        if segment.fingerprint_at(seq) != batch.fingerprint_at(seq):
+            raise SetupError(f"{segments.stranger(which)}. {_REMEDY}")
+        for line in segment.after(seq):
+            if batch.lines and size + len(line) > _COMMAND_BYTES:
+                yield batch
+                batch, size = Segment(batch.range.last + 1, batch.fingerprint_at(batch.range.last), []), 0
+            batch.lines.append(line)
+            size += len(line)
+    yield batch
+
+
+async def _commit(engine: Engine, batch: Segment, goal: int) -> None:
+    if batch.range.last <= _held(engine):
+        return
+    terms = list(map(_terms, batch.lines))
+    command = Restore(batch.first - 1, batch.follows, goal, batch.lines, terms, engine.node.config.plan)
     try:
-        segment = await asyncio.to_thread(segments.read, which)
-    except DamagedSegment as error:
-        raise SetupError(f"{error}. {_REMEDY}") from None
-    try:
-        for command in _commands(segment, max(which.first - 1, _held(engine)), listing.last, engine.node.config.plan):
-            await engine.node.stores.commit_one(command, int)
+        await engine.node.stores.commit_one(command, int)
     except TryAgain:
         raise
     except MillpondError as error:
-        reason = segments.stranger(which) if error.code == "conflict" else f"cannot restore {which.name}: {error}"
-        raise SetupError(f"{reason}. {_REMEDY}") from None
-
-
-def _commands(segment: Segment, after: int, goal: int, plan: dict[str, str]) -> Iterator[Restore]:
-    lines: list[bytes] = []
-    size = 0
-    for seq, line in enumerate(segment.after(after), after + 1):
-        lines.append(line)
-        size += len(line)
-        if size >= _COMMAND_BYTES or seq == segment.range.last:
-            yield Restore(after, segment.fingerprint_at(after), goal, lines, list(map(_terms, lines)), plan)
-            after, lines, size = seq, [], 0
+        raise SetupError(
+            f"cannot restore changes {batch.first} to {batch.range.last} of the archive: {error}"
+        ) from None
 
 
 def _terms(text: bytes) -> dict[str, int]:

@@ -66,7 +66,8 @@ class ArchiveWriter:
                 self._clean = erasure
             elif not await persist(self._write_if_behind, "archive_waiting"):
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._called.wait(), _IDLE_SECONDS)
+                    async with asyncio.timeout(_IDLE_SECONDS):
+                        await self._called.wait()
                 self._called.clear()
 
     async def reach(self, change: int) -> None:

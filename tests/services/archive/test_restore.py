@@ -2,6 +2,7 @@ import asyncio
 import json
 import shutil
 
+import lmdb
 import pytest
 
 from tests.support.engines import Engine, eventually
@@ -43,6 +44,11 @@ def heir(lived, tmp_path):
     shutil.copytree(lived[0].data / "archive", engine.data / "archive")
     yield engine
     engine.stop()
+
+
+def records_in(store):
+    with lmdb.open(str(store), readonly=True, max_dbs=1, map_size=1 << 40) as env, env.begin() as txn:
+        return txn.stat(env.open_db(b"records", txn, create=False))["entries"]
 
 
 def refusal_to_start(engine):
@@ -127,7 +133,7 @@ async def test_a_running_engine_mends_its_archive_from_the_store(lived, heir):
 async def test_a_killed_restore_resumes_and_a_write_published_meanwhile_comes_after_it(tmp_path):
     with small_engine(tmp_path) as engine:
         async with engine.client() as client:
-            for batch in range(12):
+            for batch in range(20):
                 await client.ingest_batch([{"content": f"note {batch} {n} " + "word " * 60} for n in range(1000)])
             await archived(engine, client)
             before = await events(client)
@@ -137,13 +143,13 @@ async def test_a_killed_restore_resumes_and_a_write_published_meanwhile_comes_af
         await eventually(lambda: engine.log_events("restore_started"))
         async with engine.nats() as connection:
             await connection.publish("millpond.ingest", b'{"content": "published during the restore"}')
-            await eventually(lambda: (engine.data / "store" / "data.mdb").stat().st_size > 4_000_000)
+            await eventually(lambda: records_in(engine.data / "store"))
         assert not engine.is_ready()
         engine.kill_all()
         async with engine.start().client() as client:
-            assert 0 < engine.log_events("restore_started")[-1]["held"] < 12_000
-            assert (await settled(client))["records"] == 12_001
-            assert (await events(client))[:12_000] == before
+            assert 0 < engine.log_events("restore_started")[-1]["held"] < 20_000
+            assert (await settled(client))["records"] == 20_001
+            assert (await events(client))[:20_000] == before
 
 
 @pytest.mark.slow

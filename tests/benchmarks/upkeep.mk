@@ -1,0 +1,4 @@
+.PHONY: bench-upkeep
+
+bench-upkeep: setup
+	$(BIN)/python -m tests.benchmarks.upkeep $(ARGS)

@@ -1,0 +1,78 @@
+import asyncio
+import contextlib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from millpond.bus.commit import log_entry
+from millpond_services.store import snapshot
+from millpond_services.store.store import Store
+from millpond_services.store.tables.position import Position
+from millpond_services.store.tables.versions import Persist
+from millpond_services.writes import Put, Stamp
+
+
+def write(*stores, seq):
+    command = Persist(Stamp(seq, seq, 0), Put("lane", f"text {seq}"), f"{seq:064x}", {"text": 1}, {})
+    entry = Position(1, seq, seq * 1000), log_entry([command])[1]
+    for store in stores:
+        store.apply([entry])
+
+
+def rows(store):
+    with store.database.read() as txn:
+        return list(snapshot.slices(txn))
+
+
+@pytest.fixture(scope="module")
+def dumped(tmp_path_factory):
+    async def dump():
+        with store.database.read() as txn:
+            return b"".join([piece async for piece in snapshot.dump(txn)])
+
+    with contextlib.closing(Store(tmp_path_factory.mktemp("dumped"))) as store:
+        for seq in range(1, 6):
+            write(store, seq=seq)
+        return asyncio.run(dump()), rows(store)
+
+
+@settings(max_examples=25)
+@given(st.integers(1, 3000))
+def test_a_snapshot_reads_the_same_in_pieces_of_any_size(dumped, size):
+    data, expected = dumped
+    reader = snapshot.Reader()
+    assert [block for at in range(0, len(data), size) for block in reader.blocks(data[at : at + size])] == expected
+    assert reader.finish().records == 5
+
+
+@given(st.data())
+def test_a_changed_or_shortened_snapshot_is_damaged(dumped, choices):
+    data = dumped[0]
+    # The last block holds the digest of those before it.
+    at = choices.draw(st.integers(0, len(data) - 120))
+    for spoilt in (data[:at], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :], data + b"\0"):
+        with pytest.raises(snapshot.Damaged):
+            snapshot.check([spoilt])
+
+
+async def test_a_failed_install_changes_nothing(dumped, tmp_path):
+    with contextlib.closing(Store(tmp_path)) as store:
+        write(store, seq=9)
+        before = rows(store)
+        with pytest.raises(snapshot.Damaged):
+            await store.install(snapshot.in_thread([dumped[0][:-1]]))
+        assert rows(store) == before
+        await store.install(snapshot.in_thread([dumped[0]]))
+        assert rows(store) == dumped[1]
+
+
+async def test_a_store_that_is_rewritten_while_it_applies_the_log_equals_one_that_is_not(tmp_path):
+    with contextlib.closing(Store(tmp_path / "a")) as store, contextlib.closing(Store(tmp_path / "b")) as other:
+        write(store, other, seq=(seq := 1))
+        rewriting = asyncio.create_task(store.rewrite())
+        while not rewriting.done():
+            write(store, other, seq=(seq := seq + 1))
+            await asyncio.sleep(0)
+        await rewriting
+        assert rows(store) == rows(other)
