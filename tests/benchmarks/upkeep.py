@@ -84,9 +84,7 @@ async def measure(folder, count, shipped):
             assert (await client.until_idle()).records == count
             used = cpu_seconds(engine)
             erase_seconds, slowest = await erase_while_serving(engine, client)
-            print(
-                f"Erase: {cpu_seconds(engine) - used:.1f} s of the store's CPU; slowest call beside it {slowest:.2f} s"
-            )
+            print(f"Erase: {cpu_seconds(engine) - used:.1f} s of store CPU; slowest call beside it {slowest:.2f} s")
     report(
         (f"Restore {count:,} records to readable, records/s", count / restore_seconds, ">=", 10_000),
         (f"Erase {count // LANES:,} of {count:,} records while serving, s", erase_seconds, "<=", 15),

@@ -81,9 +81,7 @@ async def _commit(engine: Engine, batch: Segment, goal: int) -> None:
     except TryAgain:
         raise
     except MillpondError as error:
-        raise SetupError(
-            f"cannot restore changes {batch.first} to {batch.range.last} of the archive: {error}"
-        ) from None
+        raise SetupError(f"cannot restore the archive from change {batch.first} on: {error}") from None
 
 
 def _terms(text: bytes) -> dict[str, int]:

@@ -96,7 +96,8 @@ class Store:
     async def rewrite(self) -> None:
         """Moves to a new file that never held what was deleted before this call. Reads and writes go on meanwhile."""
         async with self._fresh() as fresh:
-            self._missed = missed = []
+            missed: list[Callable[[Database], object]] = []
+            self._missed = missed
             try:
                 with self.database.read() as txn:
                     for rows in snapshot.slices(txn):

@@ -22,9 +22,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not WEED, reason="SeaweedFS i
 
 class Seaweed:
     def __init__(self, folder):
-        ports = {
-            f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
-        }
+        parts = ("master", "volume", "filer", "s3")
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
         user = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [user]}))
         options = ports | {
@@ -63,10 +62,9 @@ class Seaweed:
         )
 
     def takes_writes(self):
+        make_bucket = urllib.request.Request(f"{self._filer}/buckets/memory/", method="POST")
         try:
-            urllib.request.urlopen(
-                urllib.request.Request(f"{self._filer}/buckets/memory/", method="POST"), timeout=5
-            ).close()
+            urllib.request.urlopen(make_bucket, timeout=5).close()
         except urllib.error.HTTPError as error:
             error.close()
         except OSError:
