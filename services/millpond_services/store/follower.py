@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
 
-from millpond import times
+from millpond import metrics, times
 from millpond.bus import streams
 from millpond.bus.broker import Broker, Stored
 from millpond.bus.commit import log_entry
@@ -110,6 +110,7 @@ class Follower:
                     return
                 expected += len(batch)
                 applied = self._store.apply([(Position(epoch, e.seq, e.time), e.data) for e in batch])
+                metrics.STORE_LAG.labels("log").set(batch[-1].remaining)
                 stale = 0 if self.caught_up.is_set() else times.now() - _ANSWERS_STALE_AFTER
                 for subject, time, results in applied.answers:
                     if time > stale:
