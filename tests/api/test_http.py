@@ -52,6 +52,13 @@ async def test_a_refusal_has_the_status_of_its_code(http, method, path, body, st
         assert (response.status, (await response.json())["error"]["code"]) == (status, code)
 
 
+async def test_a_new_capture_is_201_and_its_repeat_200(http, lane):
+    for status in (201, 200):
+        body = {"source_type": "note", "uri": "a.md", "payload": "A note", "lane": lane}
+        async with http.post("/api/v2/capture", json=body) as response:
+            assert response.status == status
+
+
 async def test_the_document_has_every_operation_and_each_of_its_routes_wants_a_secret(engine, http):
     async with http.get("/openapi.json") as response:
         paths = (await response.json())["paths"]

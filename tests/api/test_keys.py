@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from millpond.errors import MillpondError
-from tests.support.engines import Engine, profile
+from tests.support.engines import Engine, eventually, profile
 
 
 @pytest.fixture(scope="module")
@@ -106,15 +106,50 @@ async def test_a_limit_narrows_a_key_and_cannot_widen_it(strict, owner, lane):
     assert await status("nonsense", "gather", query="x", lane=lane) == 400
 
 
+async def key_works(engine, made):
+    async with engine.client(http=True, token=made["key"]) as caller:
+        try:
+            return (await caller.count()) == 1
+        except MillpondError as error:
+            assert error.code == "unauthorized"
+            return False
+
+
 @pytest.mark.slow
-async def test_keys_and_revocations_outlast_a_restart(tmp_path):
-    with Engine(tmp_path, profiles=profile()) as engine:
+async def test_keys_outlast_a_crash_and_a_backup_and_the_archive_holds_none(tmp_path):
+    lean = {"profiles": profile("archive")}
+    with Engine(tmp_path / "first", **lean) as engine:
         async with engine.client() as owner:
+            await owner.ingest("Kept")
             kept, ended = await create(owner), await create(owner)
             await owner.call("e_key", action="revoke", key_id=ended["key_id"])
+            await owner.until_idle()
         engine.kill_all()
         engine.start()
-        async with engine.client(http=True, token=kept["key"]) as caller:
-            assert (await caller.status()).records == 0
-        async with engine.client(http=True, token=ended["key"]) as caller:
-            assert await refusal(caller.status()) == "unauthorized"
+        assert [await key_works(engine, each) for each in (kept, ended)] == [True, False]
+        assert engine.cli("backup", tmp_path / "backup").returncode == 0
+    restored = Engine(tmp_path / "second", **lean)
+    assert restored.cli("restore", tmp_path / "backup", "--data", restored.data).returncode == 0
+    with restored:
+        assert [await key_works(restored, each) for each in (kept, ended)] == [True, False]
+    with Engine(tmp_path / "third", **lean, settings={"archive": str(engine.data / "archive")}) as rebuilt:
+        async with rebuilt.client() as owner:
+            assert [await key_works(rebuilt, each) for each in (kept, ended, await create(owner))] == [
+                False,
+                False,
+                True,
+            ]
+
+
+@pytest.mark.slow
+async def test_every_store_knows_a_key_and_its_revocation_at_once(tmp_path):
+    with Engine(tmp_path, profiles=profile()) as engine:
+        engine.run_service("store", data=tmp_path / "second")
+        await eventually(lambda: len(engine.log_events("store_ready")) == 2)
+        async with engine.client() as owner:
+            await owner.ingest("Kept")
+            for _ in range(30):
+                made = await create(owner)
+                assert await key_works(engine, made)
+                await owner.call("e_key", action="revoke", key_id=made["key_id"])
+                assert not await key_works(engine, made)

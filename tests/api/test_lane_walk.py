@@ -141,6 +141,22 @@ async def test_what_belongs_to_no_lane_or_needs_more_access_is_forbidden(strict,
             assert not action.destructive or action.access != "read"
 
 
+async def test_no_action_reaches_another_lanes_capture_by_its_id(strict, owner, lane):
+    theirs = await owner.capture("note", f"{MARKER}.md", f"A {MARKER}", lane=THEIRS, wait="stored")
+    before, nobodys = await their_state(owner), "src_" + "f" * 32
+    async with await key_for(owner, strict, lane=lane) as caller:
+        for name, action in IN_LANES:
+            for field in fields_of(action).keys() & {"source_id", "source_ids"}:
+                answers = []
+                for source_id in (theirs.source_id, nobodys):
+                    body = {"source_ids": [source_id]} if field == "source_ids" else {field: source_id, "deleted": True}
+                    answer = await ask(caller, name, body | {"action": action.name})
+                    answers.append(json.dumps(answer).replace(source_id, "ID"))
+                assert answers[0] == answers[1], (name, action.name)
+    await owner.until_idle()
+    assert await their_state(owner) == before
+
+
 async def test_a_read_action_writes_nothing(strict, owner, lane):
     ids = await own_ids(owner, lane)
     before = await owner.call("e_audit", action="list", lane=lane)

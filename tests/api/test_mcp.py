@@ -98,6 +98,21 @@ async def test_what_deletes_or_administers_is_neither_listed_nor_run(engine, lan
         assert not any(tool.annotations.destructive_hint for tool in tools.values())
 
 
+async def test_a_capture_or_a_record_is_deleted_only_when_that_was_asked_for(engine, client, lane):
+    note = {"source_type": "note", "uri": "a.md"}
+    await client.capture(**note, payload="A note", lane=lane, wait="stored")
+    record = await client.ingest("A record", lane=lane)
+    async with over_http(engine, lane=lane) as session:
+        for arguments in (note | {"deleted": "true"}, {"captures": json.dumps([note | {"deleted": True}])}):
+            assert (await call(session, "e_capture", **arguments))["error"]["code"] == "forbidden"
+    assert await client.count(lane=lane) == 2
+    async with over_http(engine, lane=lane, allow_delete="true") as session:
+        assert (await call(session, "e_system", action="erase", sr_ids=record.sr_id))["error"]["code"] == "forbidden"
+        await call(session, "e_capture", **note, deleted=True, wait="stored")
+        assert await call(session, "e_system", action="delete", sr_ids=record.sr_id) == {"count": 1}
+    assert await client.count(lane=lane) == 0
+
+
 async def test_administration_is_offered_when_asked_for_but_never_beyond_the_key(engine, client, lane):
     async with over_http(engine, allow_admin="true", allow_delete="true") as session:
         assert (await offered(session))["e_key"].annotations.destructive_hint

@@ -48,6 +48,12 @@ def test_threads_share_a_blocking_client_held_to_one_lane(engine, lane, http):
         client.status()
 
 
+async def test_bytes_and_their_text_are_one_capture(client, lane):
+    first = await client.capture("note", "a.md", "# Café".encode(), lane=lane, wait="stored")
+    assert (first.status, [each.uri for each in (await client.find("café", lane=lane)).srs]) == ("created", ["a.md"])
+    assert (await client.capture("note", "a.md", "# Café", lane=lane)).source_id == first.source_id
+
+
 async def test_a_write_whose_answer_is_lost_is_sent_again_and_stored_once(engine, client, lane):
     tries = []
 

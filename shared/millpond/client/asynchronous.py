@@ -10,6 +10,7 @@ import msgspec
 from millpond.client.batches import Record, batches
 from millpond.client.connection import Connection
 from millpond.errors import Refusal
+from millpond.wire.capture import Accepted
 from millpond.wire.common import Page
 from millpond.wire.gather import ContextBlock, Total
 from millpond.wire.ingest import Outcome, Written
@@ -49,6 +50,12 @@ class Client(Connection):
             results = iter(await self.ingest_batch(sendable, request_id=part, **fields) if sendable else ())
             outcomes += [each if isinstance(each, Refusal) else next(results) for each in batch]
         return outcomes
+
+    async def capture(self, /, source_type: str, uri: str, payload: object, **fields: object) -> Accepted:
+        """Hands over a mail, page, note or document to be made into records. `payload` is text, JSON or bytes."""
+        encoding = "base64" if isinstance(payload, bytes | bytearray | memoryview) else None
+        body = _once(fields, source_type=source_type, uri=uri, payload=payload, encoding=encoding)
+        return await self._request("e_capture", body, Accepted)
 
     async def update(self, /, sr_id: str, **fields: object) -> Written:
         """Makes a record's next version."""

@@ -72,6 +72,7 @@ class BlockingClient:
     ingest = _blocking(Client.ingest)
     ingest_batch = _blocking(Client.ingest_batch)
     ingest_many = _blocking(Client.ingest_many)
+    capture = _blocking(Client.capture)
     update = _blocking(Client.update)
     delete = _blocking(Client.delete)
     read = _blocking(Client.read)

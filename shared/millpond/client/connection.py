@@ -7,9 +7,10 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from millpond import discovery
+from millpond import discovery, limits
 from millpond.client.transports import Transport, transport_for
 from millpond.errors import TryAgain, invalid
+from millpond.wire import capture
 from millpond.wire.common import check_request_size, raise_refusal
 from millpond.wire.keys import Access, Limit
 
@@ -66,8 +67,7 @@ class Connection:
         self, operation: str, fields: Mapping[str, object], kind: type[T], retries: int | None = None
     ) -> T:
         body = encode({name: value for name, value in fields.items() if value is not None})
-        if operation != "e_capture":  # Its limit is higher.
-            check_request_size(len(body))
+        check_request_size(len(body), capture.REQUEST_BYTES if operation == "e_capture" else limits.REQUEST_BYTES)
         retries = self._retries if retries is None else retries
         failures = 0
         while True:

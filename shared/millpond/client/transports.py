@@ -1,6 +1,6 @@
 """What carries an operation's bytes to an engine and back. Only the library that is used gets imported."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 from millpond.errors import TryAgain, invalid
 
@@ -39,11 +39,3 @@ def unreachable(url: str) -> TryAgain:
 
 def unanswered(url: str, timeout: float) -> TryAgain:
     return TryAgain(f"the engine at {shown(url)} gave no answer in {timeout:g} s; the call may still be carried out")
-
-
-def __getattr__(name: str) -> Any:
-    if name != "HttpTransport":
-        raise AttributeError(name)
-    from millpond.client.over_http import HttpTransport
-
-    return HttpTransport
