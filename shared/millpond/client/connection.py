@@ -1,6 +1,7 @@
 """Calls to one engine: encoding, refusals and retries."""
 
 import asyncio
+import os
 import random
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
@@ -35,7 +36,7 @@ class Connection:
         token: str | None = None,
         timeout: float = 120,
         retries: int = 8,
-        prefix: str = "millpond",
+        prefix: str | None = None,
         lanes: Sequence[str] | None = None,
         access: Access = "admin",
     ) -> None:
@@ -44,6 +45,7 @@ class Connection:
         `lanes` and `access` have the engine treat this client as a key with those limits. One lane is implied.
         """
         self.url = url or discovery.default_url(token)
+        prefix = prefix or os.environ.get("MILLPOND_PREFIX") or "millpond"
         limit = Limit(access, None if lanes is None else [lanes] if isinstance(lanes, str) else list(lanes))
         self._transport: Transport = transport_for(self.url, token, prefix, {} if limit == Limit() else limit.header())
         self._timeout = timeout

@@ -6,9 +6,9 @@ import contextlib
 import nats.errors
 from nats.aio.client import Client as Nats
 
-from millpond import discovery
+from millpond import credentials, discovery
 from millpond.client.transports import unanswered, unreachable
-from millpond.errors import MillpondError
+from millpond.errors import MillpondError, SetupError
 from millpond.wire.common import check_request_size
 
 
@@ -27,8 +27,11 @@ class NatsTransport:
                 await self._connect()
 
     async def _connect(self) -> None:
-        async def ignore(_error: Exception) -> None:
-            """Each failure also reaches the call that it affects."""
+        failures: list[Exception] = []
+
+        async def note(error: Exception) -> None:
+            if not self._nc.is_connected:
+                failures.append(error)
 
         # Looked up now, since the engine may have made its token after this client was.
         token = self._token or discovery.client_token(self._url)
@@ -38,17 +41,20 @@ class NatsTransport:
         try:
             await self._nc.connect(
                 self._url.split(","),
-                token=token,
-                error_cb=ignore,
+                **credentials.broker_options(self._url, token),
+                inbox_prefix=credentials.inbox_prefix(self._prefix),
+                error_cb=note,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
             )
+        except SetupError as error:
+            raise MillpondError("invalid", str(error)) from None
         except (nats.errors.Error, OSError, TimeoutError) as error:
             with contextlib.suppress(nats.errors.Error, OSError):
                 await self._nc.close()
-            if "authorization" in str(error).lower():
-                raise MillpondError("unauthorized", "the broker refused the token; set MILLPOND_TOKEN") from None
+            if remedy := next(filter(None, map(credentials.refusal, [error, *failures])), None):
+                raise MillpondError("unauthorized", remedy) from None
             raise unreachable(self._url) from None
 
     async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
