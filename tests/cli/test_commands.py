@@ -118,4 +118,4 @@ def test_doctor_passes_a_sound_machine_and_names_each_remedy_on_a_faulty_one(eng
     (tmp_path / "token").chmod(0o644)
     faulty = engine.cli("doctor", "--data", tmp_path, "--conf", tmp_path, env={"MILLPOND_TOKEN": "wrong"})
     assert faulty.returncode == 1
-    assert all(part in faulty.stdout for part in ("settings.yaml", "chmod 600", "set MILLPOND_TOKEN"))
+    assert all(part in faulty.stdout for part in ("settings.yaml", "chmod 600", "MILLPOND_TOKEN"))

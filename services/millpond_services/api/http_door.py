@@ -35,7 +35,9 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
     except (web.HTTPException, ConnectionError):
         raise
     except (HttpProcessingError, web.RequestPayloadError):
-        return _refused(Problem("invalid", "the body cannot be read; check Content-Length and Content-Encoding"))
+        response = _refused(Problem("invalid", "the body cannot be read; check Content-Length and Content-Encoding"))
+        response.force_close()
+        return response
     except Exception:
         log.exception("route_crashed", route=request.path)
         return _refused(Problem("unavailable", "the engine failed on this call; its log has the place"))

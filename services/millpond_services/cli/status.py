@@ -15,6 +15,13 @@ def show_status(*, as_json: bool) -> None:
     print_table(["component", "done", "pending", "skipped", "failed"], rows)
     print()
     print_table(["plugin", "state"], [(name, plugin.state) for name, plugin in report.plugins.items()])
-    if details := {name: each for name, each in report.details.items() if each}:
+    if details := {name: _brief(each) for name, each in report.details.items() if each}:
         print()
         print_answer(details)
+
+
+def _brief(details: object) -> object:
+    """What nests further is left to --json."""
+    if isinstance(details, dict):
+        return {name: each for name, each in details.items() if not isinstance(each, dict | list)} or details
+    return details
