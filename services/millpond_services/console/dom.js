@@ -18,10 +18,12 @@ function build(element, classes, attributes, children) {
   return fill(element, children);
 }
 
-const maker = (create) => (selector, ...rest) => {
-  const [tag, ...classes] = selector.split(".");
-  return build(create(tag), classes, rest[0]?.constructor === Object ? rest.shift() : {}, rest);
-};
+const maker =
+  (create) =>
+  (selector, ...rest) => {
+    const [tag, ...classes] = selector.split(".");
+    return build(create(tag), classes, rest[0]?.constructor === Object ? rest.shift() : {}, rest);
+  };
 
 /** `h("a.chip", { href }, "text")`. The attributes are optional; `onclick` adds a listener, `--name` sets a CSS variable. */
 export const h = maker((tag) => document.createElement(tag));
@@ -39,13 +41,23 @@ export function form(selector, submit, ...children) {
 
 /** `choices` maps each value to its label. */
 export function select(name, label, choices, chosen) {
-  const options = Object.entries(choices).map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const options = Object.entries(choices).map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
   return h("select", { name, id: name, "aria-label": label }, options);
 }
 
 /** A view's main text box, which the `/` key reaches. */
 export function box(name, value, label, placeholder) {
-  return h("input.large", { type: "search", id: "box", name, value, placeholder, "aria-label": label, autocomplete: "off" });
+  return h("input.large", {
+    type: "search",
+    id: "box",
+    name,
+    value,
+    placeholder,
+    "aria-label": label,
+    autocomplete: "off",
+  });
 }
 
 export function checkbox(name, label, checked) {

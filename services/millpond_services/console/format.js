@@ -34,3 +34,14 @@ export function duration(seconds) {
   const [size, unit] = seconds < 90 ? [1, "s"] : seconds < 5400 ? [60, "min"] : [3600, "h"];
   return `${number(Math.max(1, seconds / size))} ${unit}`;
 }
+
+/** What a person calls a record or a capture: its file's name, or else its address or key. */
+export function nameOf({ uri, key }) {
+  if (!uri?.startsWith("file:")) return uri ?? key;
+  const name = uri.split("#")[0].split("/").at(-1);
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name; // It is not UTF-8.
+  }
+}

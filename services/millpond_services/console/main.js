@@ -44,11 +44,17 @@ function drawLanes(chosen) {
   const listed = !chosen || lanes.some(({ lane }) => lane === chosen) ? lanes : [{ lane: chosen }, ...lanes];
   const label = ({ lane, records }) => (records ? `${lane} (${number(records)})` : lane);
   const options = listed.map((each) => h("option", { value: each.lane, selected: each.lane === chosen }, label(each)));
-  fill(one("#lane"), !chosen && h("option", { disabled: true, selected: true }, "None yet"), options, new Option("Another…", ""));
+  fill(
+    one("#lane"),
+    !chosen && h("option", { disabled: true, selected: true }, "None yet"),
+    options,
+    new Option("Another…", ""),
+  );
 }
 
 function drawBar(view, lane) {
-  const tab = ([name, title]) => h("a", { href: link(name), id: `tab-${name}`, "aria-current": name === view && "page" }, title);
+  const tab = ([name, title]) =>
+    h("a", { href: link(name), id: `tab-${name}`, "aria-current": name === view && "page" }, title);
   fill(one("nav"), Object.entries(TABS).map(tab));
   drawLanes(lane);
   one(".lane").hidden = view === "entities" || view === "pipeline";
@@ -97,7 +103,8 @@ function setTheme(theme) {
 }
 
 setTheme(localStorage.getItem("millpond.theme") ?? "auto");
-one("#theme").onclick = () => setTheme(THEMES[(THEMES.indexOf(document.documentElement.dataset.theme) + 1) % THEMES.length]);
+one("#theme").onclick = () =>
+  setTheme(THEMES[(THEMES.indexOf(document.documentElement.dataset.theme) + 1) % THEMES.length]);
 one("#lane").onchange = chooseLane;
 one("#leave").onclick = () => askForKey();
 addEventListener("refused", () => askForKey("The engine did not accept that key. It may be mistyped or revoked."));

@@ -77,6 +77,18 @@ async def test_the_pipeline_shows_work_and_failures_live_retries_them_and_outlas
             await expect(page.get_by_role("alert")).to_have_count(0)
 
 
+async def test_a_failed_capture_is_listed_by_its_file_name_and_can_be_retried(console, tmp_path):
+    name = "<b class=planted>.pdf"
+    with Engine(tmp_path, profiles=profile()) as engine:
+        async with engine.client() as client:
+            await client.call("e_capture", source_type="document", uri=(tmp_path / name).as_uri(), payload="%PDF-1.7")
+        page = await console.sign_in(engine)
+        await console.show("pipeline")
+        await expect(page.locator(".failures .entry")).to_contain_text(name)
+        await page.get_by_role("button", name="Retry", exact=True).click()
+        await expect(page.locator("output")).to_contain_text("Sent 1 item")
+
+
 async def test_the_command_signs_a_browser_in_without_the_key_on_its_command_line(console, engine, tmp_path):
     browser = tmp_path / "browser"
     browser.write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/arguments\ncp -p "${{1#file://}}" {tmp_path}/page.html\n')

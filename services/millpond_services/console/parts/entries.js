@@ -1,7 +1,7 @@
 // Records in a list.
 
 import { h } from "../dom.js";
-import { shortened, when } from "../format.js";
+import { nameOf, shortened, when } from "../format.js";
 import { link, recordLink } from "../route.js";
 import { empty, notice, paged } from "./states.js";
 
@@ -10,7 +10,9 @@ const CHIPS = 8;
 /** Terms are separated by spaces; quotes keep one together. */
 export function readTerms(text = "") {
   const terms = text.match(/(?:"(?:[^"]|"")*"|\S)+/g) ?? [];
-  return terms.map((term) => term.replace(/"((?:[^"]|"")*)"/g, (_, inner) => inner.replaceAll('""', '"'))).filter(Boolean);
+  return terms
+    .map((term) => term.replace(/"((?:[^"]|"")*)"/g, (_, inner) => inner.replaceAll('""', '"')))
+    .filter(Boolean);
 }
 
 const writeTerm = (term) => (/[\s"]/.test(term) ? `"${term.replaceAll('"', '""')}"` : term);
@@ -27,13 +29,18 @@ export function propertyChip(property, lane) {
 
 function entry(record, { mark = (text) => text, aside, time }) {
   const at = time?.(record) ?? record.occurred_at ?? record.ingested_at;
-  const name = record.uri ?? record.key;
+  const name = nameOf(record);
   const hidden = record.properties.length - CHIPS;
-  const text = h("a.entry-link", { href: recordLink(record), dir: "auto" }, mark(record.excerpt), record.truncated && " …");
+  const text = h(
+    "a.entry-link",
+    { href: recordLink(record), dir: "auto" },
+    mark(record.excerpt),
+    record.truncated && " …",
+  );
   const about = h(
     "div.about",
     h("time", { datetime: at }, when(at)),
-    name && h("bdi", { title: name }, shortened(name, 60)),
+    name && h("bdi", { title: record.uri ?? name }, shortened(name, 60)),
     record.version > 0 && h("span", `version ${record.version}`),
     record.superseded_by && h("span", "superseded"),
     record.properties.slice(0, CHIPS).map((property) => propertyChip(property, record.lane)),
@@ -52,4 +59,9 @@ export function entries(first, fetchPage, look = {}) {
 }
 
 export const nothingStored = () =>
-  empty("Nothing in this lane yet", "Add some files with ", h("code", "millpond ingest PATH"), ", or choose another lane.");
+  empty(
+    "Nothing in this lane yet",
+    "Add some files with ",
+    h("code", "millpond ingest PATH"),
+    ", or choose another lane.",
+  );

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { counted, when, words } from "../format.js";
+import { counted, nameOf, when, words } from "../format.js";
 import { recordLink } from "../route.js";
 import { badge, paged } from "./states.js";
 
@@ -15,7 +15,10 @@ export function retryButton(label, which, outcome, done = () => {}) {
       fill(outcome, `Sent ${counted(count, "item")} through again.`);
       done();
     } catch (error) {
-      fill(outcome, h("span.refused", error.code === "forbidden" ? "Retrying needs a key with admin access." : error.message));
+      fill(
+        outcome,
+        h("span.refused", error.code === "forbidden" ? "Retrying needs a key with admin access." : error.message),
+      );
     }
     target.ariaBusy = "false";
   }
@@ -26,7 +29,7 @@ export function retryButton(label, which, outcome, done = () => {}) {
 function subjectOf(failure) {
   const { sr_id, source_id, uri, lane, parked } = failure;
   if (sr_id) return [h("a.entry-link.id", { href: recordLink(failure) }, sr_id), { sr_ids: [sr_id], lane }];
-  if (source_id) return [h("bdi", uri ?? source_id), { source_ids: [source_id], lane }];
+  if (source_id) return [h("bdi", { title: uri }, nameOf(failure) || source_id), { source_ids: [source_id], lane }];
   return [h("span", `parked event ${parked}`), { parked: [parked] }];
 }
 
@@ -48,7 +51,12 @@ export function failureList() {
     if (drawn === (drawn = JSON.stringify(first.failures))) return;
     const any = first.failures.length > 0;
     fill(all, any && retryButton("Retry all", {}, outcome));
-    fill(list, any ? paged(h("ol.entries"), first, fetchPage, (page) => page.failures.map((each) => row(each, outcome))) : h("p.none", "Nothing has failed."));
+    fill(
+      list,
+      any
+        ? paged(h("ol.entries"), first, fetchPage, (page) => page.failures.map((each) => row(each, outcome)))
+        : h("p.none", "Nothing has failed."),
+    );
   }
 
   return { refresh, element: h("section.failures", h("div.row.summary", h("h2", "Failures"), outcome, all), list) };

@@ -8,7 +8,11 @@ const PLAIN = new Set(
 );
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
-const fold = (word) => word.normalize("NFKD").replace(/[\u0300-\u036f]|['’]s$/g, "").toLowerCase();
+const fold = (word) =>
+  word
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]|['’]s$/g, "")
+    .toLowerCase();
 const stem = (word) => word.replace(/(?<=.{3})(ies|ied|ing|ed|es|(?<!s)s|y|e)$/, "").replace(/(?<=..)(.)\1$/, "$1");
 
 /** A function from a text to its pieces, with the words of `query` marked. */

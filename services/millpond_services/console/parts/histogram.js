@@ -6,7 +6,12 @@ import { counted, justBefore, moment, number, period } from "../format.js";
 const TICKS = 5;
 const CLOCK = { hour: "numeric", minute: "2-digit" };
 const DAY = { day: "numeric", month: "short" };
-const LABELS = { minute: CLOCK, hour: { ...DAY, hour: "numeric" }, month: { month: "short", year: "numeric" }, year: { year: "numeric" } };
+const LABELS = {
+  minute: CLOCK,
+  hour: { ...DAY, hour: "numeric" },
+  month: { month: "short", year: "numeric" },
+  year: { year: "numeric" },
+};
 
 /** `choose(start, last)` gets the bounds of a selection, and nothing when the person backs out. */
 export function histogram({ buckets, grain }, choose) {
@@ -50,29 +55,35 @@ export function histogram({ buckets, grain }, choose) {
     event.preventDefault();
   }
 
-  const plot = h("div.plot", {
-    id: "histogram",
-    tabindex: 0,
-    role: "application",
-    "aria-label": "Records over time. Arrow keys move, Shift selects, Enter zooms in, Escape zooms out.",
-    onkeydown,
-    onfocus: () => !dragging && plot.matches(":focus-visible") && move(at, false),
-    onblur: rest,
-    onpointerdown(event) {
-      if (event.button) return;
-      dragging = true;
-      plot.setPointerCapture(event.pointerId);
-      move(under(event), false);
+  const plot = h(
+    "div.plot",
+    {
+      id: "histogram",
+      tabindex: 0,
+      role: "application",
+      "aria-label": "Records over time. Arrow keys move, Shift selects, Enter zooms in, Escape zooms out.",
+      onkeydown,
+      onfocus: () => !dragging && plot.matches(":focus-visible") && move(at, false),
+      onblur: rest,
+      onpointerdown(event) {
+        if (event.button) return;
+        dragging = true;
+        plot.setPointerCapture(event.pointerId);
+        move(under(event), false);
+      },
+      onpointermove: (event) => move(under(event), dragging),
+      onpointerup: () => dragging && choose(...bounds()),
+      onpointercancel: rest,
+      onpointerleave: rest,
     },
-    onpointermove: (event) => move(under(event), dragging),
-    onpointerup: () => dragging && choose(...bounds()),
-    onpointercancel: rest,
-    onpointerleave: rest,
-  }, bars);
+    bars,
+  );
 
   const every = Math.ceil(buckets.length / TICKS);
   const label = ({ start }) => moment(start).toLocaleString(undefined, LABELS[grain] ?? DAY);
-  const ticks = buckets.map((bucket, index) => h("span", index % every === 0 && index + every / 2 <= buckets.length && label(bucket)));
+  const ticks = buckets.map((bucket, index) =>
+    h("span", index % every === 0 && index + every / 2 <= buckets.length && label(bucket)),
+  );
   return h(
     "figure.histogram",
     { "--bars": buckets.length },

@@ -66,20 +66,39 @@ export function neighbourhood({ id, neighbors, edges, srs }, href) {
   function neighbour(each) {
     const record = records.get(each.id);
     const attributes = { href: href(each, record), "data-kind": each.kind };
-    return svg("a", attributes, svg("title", `${each.predicate}: ${each.id}`), card(nodes.get(each.id), record?.excerpt ?? shortName(each.id), each.predicate));
+    return svg(
+      "a",
+      attributes,
+      svg("title", `${each.predicate}: ${each.id}`),
+      card(nodes.get(each.id), record?.excerpt ?? shortName(each.id), each.predicate),
+    );
   }
 
   const arrow = { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" };
   const drawing = svg(
     "svg.graph",
-    { viewBox: `${left} ${top} ${width} ${height}`, "--width": `${width}px`, role: "group", "aria-label": "Neighbours" },
+    {
+      viewBox: `${left} ${top} ${width} ${height}`,
+      "--width": `${width}px`,
+      role: "group",
+      "aria-label": "Neighbours",
+    },
     svg("marker", arrow, svg("path", { d: "M0,0 8,4 0,8z" })),
-    edges.map(({ subject, object, predicate }) => nodes.has(subject) && nodes.has(object) && curve(nodes.get(subject), nodes.get(object), predicate)),
+    edges.map(
+      ({ subject, object, predicate }) =>
+        nodes.has(subject) && nodes.has(object) && curve(nodes.get(subject), nodes.get(object), predicate),
+    ),
     svg("g.centre", card(nodes.get(id), shortName(id))),
     neighbors.map(neighbour),
   );
   const frame = h("div.drawing", drawing);
   requestAnimationFrame(() => (frame.scrollLeft = (-left / width) * frame.scrollWidth - frame.clientWidth / 2));
   const kinds = Object.entries(KINDS).filter(([kind]) => neighbors.some((each) => each.kind === kind));
-  return [frame, h("div.legend", kinds.map(([kind, label]) => h("span.part", { "data-kind": kind }, label)))];
+  return [
+    frame,
+    h(
+      "div.legend",
+      kinds.map(([kind, label]) => h("span.part", { "data-kind": kind }, label)),
+    ),
+  ];
 }

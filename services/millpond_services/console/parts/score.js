@@ -23,7 +23,10 @@ export function scorer(entries) {
 
   return (entry) => {
     const parts = bySize(entry).filter(([, value]) => Math.abs(value) >= 0.005);
-    const bar = h("span.stack", parts.map(([name, value]) => h("i", { ...look(name, value), title: words(name) })));
+    const bar = h(
+      "span.stack",
+      parts.map(([name, value]) => h("i", { ...look(name, value), title: words(name) })),
+    );
     const rest = parts.slice(NAMED);
     return h(
       "div.score",

@@ -12,7 +12,10 @@ export class Readings {
   #readings = [];
 
   add(components) {
-    const passed = Object.entries(components).map(([name, { done, skipped, failed }]) => [name, done + skipped + failed]);
+    const passed = Object.entries(components).map(([name, { done, skipped, failed }]) => [
+      name,
+      done + skipped + failed,
+    ]);
     this.#readings = [...this.#readings.slice(-KEPT), { at: performance.now() / 1000, passed: new Map(passed) }];
   }
 
@@ -30,7 +33,12 @@ function sparkline(rates) {
   const values = [...Array(KEPT - rates.length).fill(0), ...rates];
   const points = values.map((rate, index) => `${index},${(19 - (17 * rate) / highest).toFixed(2)}`).join(" ");
   const frame = { viewBox: `0 0 ${KEPT - 1} 20`, preserveAspectRatio: "none", "aria-hidden": "true" };
-  return svg("svg.spark", frame, svg("polygon", { points: `0,20 ${points} ${KEPT - 1},20` }), svg("polyline", { points }));
+  return svg(
+    "svg.spark",
+    frame,
+    svg("polygon", { points: `0,20 ${points} ${KEPT - 1},20` }),
+    svg("polyline", { points }),
+  );
 }
 
 function stage(name, { done, pending, skipped, failed }, rates) {
@@ -53,5 +61,9 @@ function stage(name, { done, pending, skipped, failed }, rates) {
 }
 
 export function stages(components, readings) {
-  return h("ol.stages", { "aria-label": "Components, in order" }, Object.entries(components).map(([name, counts]) => stage(name, counts, readings.rates(name))));
+  return h(
+    "ol.stages",
+    { "aria-label": "Components, in order" },
+    Object.entries(components).map(([name, counts]) => stage(name, counts, readings.rates(name))),
+  );
 }

@@ -44,15 +44,23 @@ export function paged(list, first, fetchPage, draw) {
   function add(page) {
     const items = draw(page);
     list.append(...items);
-    fill(foot, page.next_cursor && h("button", { onclick: ({ target }) => more(page.next_cursor, target) }, "Show more"));
+    fill(
+      foot,
+      page.next_cursor && h("button", { onclick: ({ target }) => more(page.next_cursor, target) }, "Show more"),
+    );
     return items;
   }
   async function more(cursor, button) {
     button.disabled = true;
     try {
-      add(await fetchPage(cursor))[0]?.querySelector("a")?.focus();
+      add(await fetchPage(cursor))[0]
+        ?.querySelector("a")
+        ?.focus();
     } catch (error) {
-      fill(foot, failed(error, ({ target }) => more(cursor, target)));
+      fill(
+        foot,
+        failed(error, ({ target }) => more(cursor, target)),
+      );
     }
   }
   add(first);
@@ -62,7 +70,10 @@ export function paged(list, first, fetchPage, draw) {
 /** Names and values. Rows without a value are left out. */
 export function facts(rows) {
   const given = rows.filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 export const badge = (state, text = state) => h("span.badge", { "data-state": state }, text);

@@ -27,7 +27,8 @@ function changes(before, { content, properties = [] }) {
   const only = (tag, these, those) => these.filter((each) => !those.includes(each)).map((each) => h(tag, each));
   const chips = [only("del.chip", had, properties), only(before ? "ins.chip" : "span.chip", properties, had)].flat();
   return [
-    before?.content !== content && h("div.content", { dir: "auto" }, before ? difference(before.content, content) : content),
+    before?.content !== content &&
+      h("div.content", { dir: "auto" }, before ? difference(before.content, content) : content),
     chips.length > 0 && h("div.chips", chips),
   ];
 }
@@ -41,6 +42,11 @@ export function versionDrawer() {
       const what = words(event.event_type.replace(/^(record|sr)[._]/, ""));
       const shown = isVersion && changes(before, event);
       if (isVersion) before = event;
-      return h("li", h("b", isVersion ? `Version ${event.version}` : what), h("span.aside", when(event.at), event.note && ` · ${event.note}`), shown);
+      return h(
+        "li",
+        h("b", isVersion ? `Version ${event.version}` : what),
+        h("span.aside", when(event.at), event.note && ` · ${event.note}`),
+        shown,
+      );
     });
 }

@@ -15,17 +15,26 @@ function anything(value) {
   if (typeof value === "number") return number(value, 2);
   if (value === null || typeof value === "string") return value;
   if (!Object.keys(value).length) return "none";
-  return Array.isArray(value) ? value.map((each) => h("div", anything(each))) : facts(Object.entries(value).map(([name, each]) => [words(name), anything(each)]));
+  return Array.isArray(value)
+    ? value.map((each) => h("div", anything(each)))
+    : facts(Object.entries(value).map(([name, each]) => [words(name), anything(each)]));
 }
 
 function totals(status) {
-  const total = ([name, label]) => h("div", { "data-state": name === "failed" && status.failed > 0 && "failed" }, h("b", number(status[name])), label);
+  const total = ([name, label]) =>
+    h("div", { "data-state": name === "failed" && status.failed > 0 && "failed" }, h("b", number(status[name])), label);
   return h("div.totals", Object.entries(TOTALS).map(total), h("span.aside", `profile ${status.profile}`));
 }
 
 function reports({ plugins, details }) {
-  const states = Object.entries(plugins).map(([name, { state }]) => [name, badge(PLUGIN_STATES[state] ?? state, state)]);
-  return [section("Plugins", facts(states)), Object.entries(details).map(([name, report]) => section(words(name), anything(report)))];
+  const states = Object.entries(plugins).map(([name, { state }]) => [
+    name,
+    badge(PLUGIN_STATES[state] ?? state, state),
+  ]);
+  return [
+    section("Plugins", facts(states)),
+    Object.entries(details).map(([name, report]) => section(words(name), anything(report))),
+  ];
 }
 
 export function pipeline(_params, signal) {
@@ -44,7 +53,10 @@ export function pipeline(_params, signal) {
     } catch (error) {
       if (error.code !== "forbidden") throw error;
       mayReadStatus = false;
-      fill(live, notice("The pipeline's counts cover every lane, so a key limited to lanes sees only its own failures."));
+      fill(
+        live,
+        notice("The pipeline's counts cover every lane, so a key limited to lanes sees only its own failures."),
+      );
     }
   }
 

@@ -1,6 +1,6 @@
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { isDate, justBefore, period, when, words } from "../format.js";
+import { isDate, justBefore, nameOf, period, when, words } from "../format.js";
 import { chip, entries, propertyChip } from "../parts/entries.js";
 import { retryButton } from "../parts/failures.js";
 import { badge, facts, loading, notice, paged, section } from "../parts/states.js";
@@ -19,7 +19,15 @@ function details(record) {
     ["Key", record.key],
     ["Source", record.source_type],
     ["From", record.uri],
-    ["Thread", thread && h("a", { href: link("timeline", { lane, thread, by: record.occurred_at ? "said" : "stored", order: "asc" }) }, thread)],
+    [
+      "Thread",
+      thread &&
+        h(
+          "a",
+          { href: link("timeline", { lane, thread, by: record.occurred_at ? "said" : "stored", order: "asc" }) },
+          thread,
+        ),
+    ],
     ["Said", record.occurred_at && when(record.occurred_at)],
     ["Stored", when(record.ingested_at)],
     ["Version", record.version],
@@ -30,7 +38,14 @@ function details(record) {
 
 function mention({ text, start, end, grain }, lane) {
   const last = justBefore(end);
-  return [text, h("a", { href: link("timeline", { lane, start, end: last }) }, isDate(start) || grain === "range" ? period(start, last) : when(start))];
+  return [
+    text,
+    h(
+      "a",
+      { href: link("timeline", { lane, start, end: last }) },
+      isDate(start) || grain === "range" ? period(start, last) : when(start),
+    ),
+  ];
 }
 
 /** Tags, dates and the state in each component. They are read again for as long as a component is pending. */
@@ -40,13 +55,26 @@ function derived(which, signal) {
   async function refresh() {
     const { tags, spans, components, reasons, lane } = await call("system", { action: "inspect", ...which });
     const states = Object.values(components);
-    const steps = Object.entries(components).map(([name, state]) => [words(name), [badge(state), reasons[name] && h("div.aside", reasons[name])]]);
-    const retry = states.includes("failed") && h("div.row", retryButton("Retry", { sr_ids: [which.sr_id], lane }, outcome, later), outcome);
+    const steps = Object.entries(components).map(([name, state]) => [
+      words(name),
+      [badge(state), reasons[name] && h("div.aside", reasons[name])],
+    ]);
+    const retry =
+      states.includes("failed") &&
+      h("div.row", retryButton("Retry", { sr_ids: [which.sr_id], lane }, outcome, later), outcome);
     if (states.includes("pending")) later();
     return fill(
       element,
       section("Pipeline", facts(steps), retry),
-      section("Tags", tags.length ? h("div.chips", tags.map((tag) => chip(tag, lane, tag))) : none("None.")),
+      section(
+        "Tags",
+        tags.length
+          ? h(
+              "div.chips",
+              tags.map((tag) => chip(tag, lane, tag)),
+            )
+          : none("None."),
+      ),
       spans.length > 0 && section("Dates it mentions", facts(spans.map((span) => mention(span, lane)))),
     );
   }
@@ -64,13 +92,30 @@ async function related(which) {
 async function content({ id, lane }, signal) {
   const which = { sr_id: id, lane };
   const fetchHistory = (cursor) => call("audit", { action: "history", ...which, cursor });
-  const [{ srs: [found] }, history] = await Promise.all([call("read", { sr_ids: [id], lane }), fetchHistory()]);
-  const title = h("div.title", h("h1", found?.uri ?? found?.key ?? "Record"), h("span.id", id));
+  const [
+    {
+      srs: [found],
+    },
+    history,
+  ] = await Promise.all([call("read", { sr_ids: [id], lane }), fetchHistory()]);
+  const title = h("div.title", h("h1", nameOf(found ?? {}) || "Record"), h("span.id", id));
   const versions = section("History", paged(h("ol.versions"), history, fetchHistory, versionDrawer()));
   if (!found) return [title, notice("This record is deleted. Its history stays until it is erased."), versions];
   const properties = found.properties.map((property) => propertyChip(property, found.lane));
-  const text = section("Content", h("div.content", { dir: "auto" }, found.content), properties.length > 0 && h("div.chips", properties));
-  const left = h("div.panels", text, versions, section("Related", loading(() => related(which))));
+  const text = section(
+    "Content",
+    h("div.content", { dir: "auto" }, found.content),
+    properties.length > 0 && h("div.chips", properties),
+  );
+  const left = h(
+    "div.panels",
+    text,
+    versions,
+    section(
+      "Related",
+      loading(() => related(which)),
+    ),
+  );
   return [title, h("div.columns", left, h("div.panels", section("Details", details(found)), derived(which, signal)))];
 }
 

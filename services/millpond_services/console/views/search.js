@@ -11,7 +11,14 @@ const OPTIONS = { prefer_recent: "Prefer recent", rerank: "Rerank", include_supe
 
 async function results(params) {
   const options = Object.fromEntries(Object.keys(OPTIONS).map((name) => [name, Boolean(params[name])]));
-  const request = { action: "find", lane: params.lane, query: params.q, match: readTerms(params.match), timezone, ...options };
+  const request = {
+    action: "find",
+    lane: params.lane,
+    query: params.q,
+    match: readTerms(params.match),
+    timezone,
+    ...options,
+  };
   const fetchPage = (cursor) => call("gather", { ...request, explain: true, cursor });
   const first = await fetchPage();
   if (!first.srs.length) return empty("Nothing found", "Try other words, fewer filters or another lane.");
@@ -21,7 +28,8 @@ async function results(params) {
 async function latest({ lane, match }) {
   const fetchPage = (cursor) => call("timeline", { action: "list", lane, match: readTerms(match), cursor });
   const first = await fetchPage();
-  if (!first.srs.length) return match ? empty("Nothing found", "No record holds every term of the filter.") : nothingStored();
+  if (!first.srs.length)
+    return match ? empty("Nothing found", "No record holds every term of the filter.") : nothingStored();
   return [h("h2.heading", "Latest records"), entries(first, fetchPage, { mark: highlighter(match) })];
 }
 

@@ -16,6 +16,11 @@ export function signIn(problem, done) {
     h("input", { ...box, pattern: "\\s*[ -~]+\\s*", title: "A key has only ASCII characters" }),
     problem && h("p.refused", { role: "alert" }, problem),
     h("button.primary", "Sign in"),
-    h("p", "Use the engine's token or a limited key. On the engine's machine, ", h("code", "millpond console"), " signs you in."),
+    h(
+      "p",
+      "Use the engine's token or a limited key. On the engine's machine, ",
+      h("code", "millpond console"),
+      " signs you in.",
+    ),
   );
 }

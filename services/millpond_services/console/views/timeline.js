@@ -13,13 +13,19 @@ const ORDERS = { desc: "Newest first", asc: "Oldest first" };
 function summary(params, counts) {
   const { start, end, ...unbounded } = params;
   const stored = link("timeline", { ...unbounded, by: "stored" });
-  const without = (text, name) => h("a.chip.clears", { href: link("timeline", { ...params, ...name }), title: "Remove" }, text);
+  const without = (text, name) =>
+    h("a.chip.clears", { href: link("timeline", { ...params, ...name }), title: "Remove" }, text);
   return h(
     "div.row.summary",
     h("h2", counted(counts.total + (start || end ? 0 : counts.undated), "record")),
     (start || end) && without(period(start, end), { start: null, end: null }),
     params.thread && without(`thread ${shortened(params.thread, 40)}`, { thread: null }),
-    counts.undated > 0 && h("span.aside", `The bars leave out ${counted(counts.undated, "undated record")}. `, h("a", { href: stored }, "Count by time stored")),
+    counts.undated > 0 &&
+      h(
+        "span.aside",
+        `The bars leave out ${counted(counts.undated, "undated record")}. `,
+        h("a", { href: stored }, "Count by time stored"),
+      ),
   );
 }
 
@@ -37,12 +43,22 @@ async function content(params) {
   };
   const fetchPage = (cursor) => call("timeline", { action: "list", ...request, cursor });
   const most = innerWidth < 700 ? 48 : 120;
-  const [counts, first] = await Promise.all([call("timeline", { action: "histogram", ...request, max_buckets: most }), fetchPage()]);
+  const [counts, first] = await Promise.all([
+    call("timeline", { action: "histogram", ...request, max_buckets: most }),
+    fetchPage(),
+  ]);
   const filtered = params.match || params.thread || params.start || params.end;
   if (!first.srs.length && !filtered) return nothingStored();
   const drawn = counts.total > 0 && histogram(counts, (start, end) => go("timeline", { ...params, start, end }));
-  const look = { mark: highlighter(params.match), time: (record) => (time === "ingest" ? record.ingested_at : record.content_time) };
-  return [drawn, summary(params, counts), first.srs.length ? entries(first, fetchPage, look) : empty("Nothing here", "Widen the time, or remove a term.")];
+  const look = {
+    mark: highlighter(params.match),
+    time: (record) => (time === "ingest" ? record.ingested_at : record.content_time),
+  };
+  return [
+    drawn,
+    summary(params, counts),
+    first.srs.length ? entries(first, fetchPage, look) : empty("Nothing here", "Widen the time, or remove a term."),
+  ];
 }
 
 export function timeline(params) {
