@@ -45,12 +45,13 @@ function curve(from, to, predicate) {
 }
 
 function card({ x, y }, name, note) {
-  const left = x - WIDTH / 2;
-  return [
-    svg("rect", { x: left, y: y - HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: 7 }),
-    svg("text", { x: left + 9, y: note ? y + 12 : y + 4.5 }, shortened(name, 21)),
-    note && svg("text.predicate", { x: left + 9, y: y - 4 }, shortened(note, 26)),
+  const place = { x: x - WIDTH / 2, y: y - HEIGHT / 2, height: HEIGHT };
+  const labels = [
+    svg("text", { x: 9, y: note ? 31 : 23.5 }, shortened(name, 19)),
+    note && svg("text.predicate", { x: 9, y: 15 }, shortened(note, 26)),
   ];
+  // An inner svg clips labels whose letters are wide.
+  return [svg("rect", { ...place, width: WIDTH, rx: 7 }), svg("svg", { ...place, width: WIDTH - 4 }, labels)];
 }
 
 /** `href(neighbour, record)` says where each one leads. */
