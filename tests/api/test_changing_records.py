@@ -141,6 +141,15 @@ async def test_a_connection_shows_at_both_ends_and_outlives_a_new_version(client
     assert await connections(a) == await connections(b) == []
 
 
+async def test_traverse_puts_connected_records_first_from_either_end(client, lane):
+    a, akin = [(await client.ingest(text, lane=lane, properties=["org:Acme"])).sr_id for text in ("a", "akin")]
+    b = (await client.ingest("b", lane=lane)).sr_id
+    await client.call("e_property", action="connect", sr_id=a, target=b)
+    assert ids(await client.call("e_gather", action="traverse", sr_id=a)) == [b, akin]
+    assert ids(await client.call("e_gather", action="traverse", sr_id=b)) == [a]
+    assert ids(await client.call("e_timeline", action="traverse", sr_id=b)) == [a]
+
+
 async def test_a_connection_cannot_leave_its_lane(client, lane):
     a, b = [(await client.ingest("text", lane=lane + end)).sr_id for end in "ab"]
     assert (await refusal(client.call("e_property", action="connect", sr_id=a, target=b))).code == "not_found"

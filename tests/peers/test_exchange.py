@@ -133,6 +133,7 @@ def test_plain_http_to_another_machine_needs_consent():
     assert read_entry(replace(request, allow_http=True)).url == request.url
 
 
+@pytest.mark.slow
 async def test_the_command_line_shows_a_failing_peer_and_never_its_key(engine, client, other, there, lane):
     key = await key_for(client, lane)
     await client.ingest("text", lane=lane)
