@@ -12,6 +12,8 @@ from millpond.errors import MillpondError
 from millpond.wire.audit import Event
 from millpond.wire.common import Entry, Lane, check_lane
 
+MIRROR_MARKER = ".millpond-mirror"
+"""Marks a folder as a copy of records. Once a lane has been copied whole, it holds the format and the lane's name."""
 _READ_AT_ONCE = 64
 
 

@@ -15,10 +15,8 @@ from millpond.config.sources import Text, check_path
 from millpond.errors import invalid
 from millpond.wire.audit import Event
 from millpond.wire.common import DEFAULT_LANE, Entry, Lane
-from millpond_services.sinks.base import Reach, Sink
+from millpond_services.sinks.base import MIRROR_MARKER, Reach, Sink
 
-MARKER = ".millpond-mirror"
-"""Marks a folder as a mirror. Once the whole lane has been copied, it holds the format and the lane's name."""
 _FORMAT = 1
 _MIRRORED = re.compile(r"sr_[0-9a-f]{32}")
 _FRONT_MATTER = ("sr_id", "key", "version", "source_type", "uri", "thread", "occurred_at", "ingested_at", "properties")
@@ -39,12 +37,12 @@ class MarkdownMirror(Sink, frozen=True, kw_only=True):
         """The feed does not go back for ever, so a new mirror starts from the lane itself."""
         folder, complete = check_path(self.path), f"{_FORMAT} {self.lane}"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        marker = folder / MARKER
+        marker = folder / MIRROR_MARKER
         marker.touch()
         if (found := marker.read_text("utf-8")) == complete:
             return
         if found:
-            raise invalid(f"{folder} mirrors another lane; choose another `path`, or remove its {MARKER}")
+            raise invalid(f"{folder} mirrors another lane; choose another `path`, or remove its {MIRROR_MARKER}")
         await self._mirror([each.stem for each in folder.glob("sr_*.md") if _MIRRORED.fullmatch(each.stem)], reach)
         cursor = None
         while True:
@@ -57,7 +55,7 @@ class MarkdownMirror(Sink, frozen=True, kw_only=True):
         discovery.write_private(marker, complete)
 
     async def deliver(self, events: list[Event], reach: Reach) -> None:
-        if not (check_path(self.path) / MARKER).exists():
+        if not (check_path(self.path) / MIRROR_MARKER).exists():
             await self.start(reach)
         await self._mirror(list({event.sr_id: None for event in events if event.sr_id}), reach)
 

@@ -85,7 +85,7 @@ class SourcesFile:
             if not _NAME.fullmatch(name):
                 raise self._file.error(entry, "a name may hold only letters, digits, _ and -, and at most 64")
             fields = self._file.convert(value, dict[str, object], entry)
-            if (kind := kinds.get(str(fields.get("type")))) is None:
+            if (kind := kinds.get(str(fields.get("type")).lower())) is None:
                 raise self._file.error(entry, f"`type` must be one of {', '.join(sorted(kinds))}")
-            found[name] = self._file.convert(fields, kind.load(), entry)
+            found[name] = self._file.convert(fields | {"type": kind.name}, kind.load(), entry)
         return found

@@ -1,8 +1,11 @@
 import json
+import os
 import shutil
 
 import pytest
 
+from millpond_services.sources.folder import Folder
+from millpond_services.sources.running import Runner
 from tests.support.captures import chapters, entries, light_engine, poll_once, text_of
 from tests.support.engines import eventually
 
@@ -70,7 +73,7 @@ async def test_a_vault_keeps_one_record_set_a_note_whether_or_not_it_is_watched(
             assert poll_once(engine, news=feed) == {"news": {"registered": False}}
 
 
-async def test_rows_follow_their_file_and_outlast_a_bad_save(engine, client, lane, tmp_path):
+async def test_rows_follow_their_file_outlast_a_bad_save_and_stay_deleted(engine, client, lane, tmp_path):
     def save(*lines):
         (tmp_path / "rows.jsonl").write_text("\n".join(lines))
 
@@ -84,3 +87,29 @@ async def test_rows_follow_their_file_and_outlast_a_bad_save(engine, client, lan
     save(one)
     poll_once(engine, **source)
     assert await text_of(client, lane) == "one"
+    await client.delete((await entries(client, lane))[0].sr_id)
+    save(one, two)
+    poll_once(engine, **source)
+    assert await text_of(client, lane) == "two"
+
+
+async def test_a_folder_that_cannot_be_listed_keeps_its_notes_and_no_others(client, lane, tmp_path, monkeypatch):
+    vault = tmp_path / "vault"
+    (vault / "locked" / "deep").mkdir(parents=True)
+    (vault / "locked" / "deep" / "a.md").write_text("alder")
+    (vault / "b.md").write_text("bream")
+    runner = Runner("vault", Folder(type="folder", path=str(vault), lane=lane), client, tmp_path)
+    assert (await runner.once()).created == 2
+    scandir = os.scandir
+
+    def refusing(path):
+        """Permissions would not stop root."""
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    (vault / "b.md").unlink()
+    summary = await runner.once()
+    assert (summary.deleted, [each.reason for each in summary.failures]) == (1, ["Permission denied"])
+    assert ["alder" in each.content for each in await entries(client, lane)] == [True]
