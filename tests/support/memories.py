@@ -44,8 +44,7 @@ def segments(engine):
 
 async def archived(engine, client):
     await settled(client)
-    last = (await events(client))[-1]["seq"]
-    await eventually(lambda: any(int(path.name[17:33]) == last for path in segments(engine)))
+    assert Segments(engine.data / "archive").listing().last == (await events(client))[-1]["seq"]
 
 
 async def live_a_little(client, lane="home"):

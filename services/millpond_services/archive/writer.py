@@ -5,6 +5,7 @@ The store can give any range of changes again. That is how a segment is mended, 
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 
 import msgspec
@@ -13,13 +14,14 @@ from nats.aio.msg import Msg
 from millpond.bus import streams
 from millpond.bus.broker import Broker
 from millpond.bus.commit import Result
+from millpond.bus.consumer import GRACE_SECONDS
 from millpond.errors import TryAgain
 from millpond.logs import log
 from millpond.retry import persist
 from millpond_services.archive import merging
 from millpond_services.archive.segments import DamagedSegment, Listing, Range, Segment, Segments
 from millpond_services.node import Node
-from millpond_services.store.roll import Roll, Standing
+from millpond_services.store.roll import Roll, Standing, Wish
 from millpond_services.store.tables.archived import FingerprintAt, LastChange, Lines, LinesAfter
 from millpond_services.store.tables.clearing import HoldsErased
 
@@ -37,25 +39,36 @@ class ArchiveWriter:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._segments = Segments.of(node.config.settings, node.data)
-        self._roll = Roll(node.broker, self._standing, self._hear_of_erasure)
+        self._roll = Roll(node.broker, self._standing, self._hear)
         self._turn = asyncio.Lock()
         self._written = 0
         self._own_tip: Range | None = None
         """The last segment, once it is known to belong to the store's history."""
         self._merged = 0
         self._problem: str | None = None
-        self._clean = self._erasure = 0
+        self._clean = self._erasure = self._wanted = 0
+        self._rested_at = 0.0
         self._called = asyncio.Event()
 
     def _standing(self) -> Standing:
         return Standing("archive", self._written, self._clean, self._problem)
 
-    def _hear_of_erasure(self, number: int) -> None:
-        if number > self._erasure:
-            self._erasure = number
+    def _hear(self, wish: Wish) -> None:
+        if wish.erasure > self._erasure or wish.change > self._written:
+            self._erasure, self._wanted = max(self._erasure, wish.erasure), wish.change
             self._called.set()
 
     async def follow(self) -> None:
+        """Runs until cancelled, and then writes what the archive still lacks, if that is quick."""
+        try:
+            await self._follow()
+        except asyncio.CancelledError:
+            with contextlib.suppress(TryAgain, TimeoutError):
+                async with asyncio.timeout(GRACE_SECONDS):
+                    await self._reach_end()
+            raise
+
+    async def _follow(self) -> None:
         broker = self._node.broker
         await broker.nc.subscribe(broker.subject("archive.mend"), "archives", self._answer_mend)
         await persist(self._roll.join, "archive_waiting")
@@ -79,8 +92,11 @@ class ArchiveWriter:
 
     async def scrub(self) -> None:
         """Returns once the archive holds every erasure so far, and nothing of what they erased."""
-        await self.reach(await self._node.stores.ask(LastChange(), int))
+        await self._reach_end()
         await self.scrub_existing()
+
+    async def _reach_end(self) -> None:
+        await self.reach(await self._node.stores.ask(LastChange(), int))
 
     async def scrub_existing(self) -> None:
         async with self._working():
@@ -114,12 +130,13 @@ class ArchiveWriter:
     async def _write_if_behind(self) -> bool:
         # The feed is numbered like the outbox. Asking a store instead would, beside other stores, write to the log.
         broker = self._node.broker
-        if (await broker.state(streams.feed(broker.settings))).last_seq <= self._written:
+        if max(self._wanted, (await broker.state(streams.feed(broker.settings))).last_seq) <= self._written:
             return False
         async with self._working():
             return await self._write_next()
 
     async def _write_next(self) -> bool:
+        await asyncio.sleep(self._rested_at - time.monotonic())
         listing = await self._survey()
         lines = await self._node.stores.ask(LinesAfter(listing.last), Lines)
         if lines.text:
@@ -131,7 +148,7 @@ class ArchiveWriter:
                 await self._merge(listing)
         if lines.last >= lines.newest:
             # Without a pause, a trickle of writes would make a file each.
-            await asyncio.sleep(_SECONDS_BETWEEN_SEGMENTS)
+            self._rested_at = time.monotonic() + _SECONDS_BETWEEN_SEGMENTS
         return bool(lines.text)
 
     async def _survey(self) -> Listing:

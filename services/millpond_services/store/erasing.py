@@ -15,7 +15,7 @@ from millpond_services.api.engine import Engine
 from millpond_services.archive.writer import ArchiveWriter
 from millpond_services.store.database import LOCAL, Txn
 from millpond_services.store.queue_clearing import FILE_FILLER, clear_queues
-from millpond_services.store.roll import Roll
+from millpond_services.store.roll import Roll, Wish
 from millpond_services.store.snapshots import Snapshots
 from millpond_services.store.tables import clearing
 from millpond_services.store.tables.clearing import Cleared
@@ -61,7 +61,7 @@ class Eraser:
             job, subjects = clearing.job(txn), clearing.subjects(txn)
         # A store that was away finds the job done, and has only its own files to clear.
         if job.running:
-            await self._step("store", partial(self._roll.announce, job.asked))
+            await self._step("store", partial(self._roll.announce, Wish(job.asked)))
             await self._step("store", partial(self._commit, ForgetTraces()))
         await self._step("store", store.rewrite)
         if job.running:
@@ -86,7 +86,7 @@ class Eraser:
     async def _until_all_clean(self, erasure: int) -> None:
         archives = "archive" in self._engine.node.config.profile.ingest
         while True:
-            members = await self._roll.call(erasure)
+            members = await self._roll.call(Wish(erasure))
             behind = {each.kind for each in members if each.clean < erasure}
             if archives and all(each.kind != "archive" for each in members):
                 behind.add("archive")

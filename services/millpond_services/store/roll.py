@@ -25,24 +25,32 @@ class Standing(Struct, frozen=True):
     problem: str | None = None
 
 
+class Wish(Struct, frozen=True):
+    """What a store is waiting for the archive's writers to do."""
+
+    erasure: int = 0
+    change: int = 0
+
+
+_NO_WISH = Wish()
+
+
 class _Word(Struct, frozen=True):
     member: str
     standing: Standing
-    erasure: int = 0
+    wish: Wish
 
 
 _read_word = msgspec.msgpack.Decoder(_Word).decode
 
 
 class Roll:
-    """`on_erasure` hears the number of an erasure that some store is waiting for."""
-
     def __init__(
-        self, broker: Broker, standing: Callable[[], Standing], on_erasure: Callable[[int], None] | None = None
+        self, broker: Broker, standing: Callable[[], Standing], on_wish: Callable[[Wish], None] | None = None
     ) -> None:
         self._broker = broker
         self._standing = standing
-        self._on_erasure = on_erasure
+        self._on_wish = on_wish
         self._name = secrets.token_hex(8)
         self._inbox = broker.nc.new_inbox()
         self._heard: dict[str, tuple[float, Standing]] = {}
@@ -56,26 +64,26 @@ class Roll:
         await self._broker.nc.subscribe(self._inbox, cb=self._hear)
         await self.announce()
 
-    async def announce(self, erasure: int = 0) -> None:
+    async def announce(self, wish: Wish = _NO_WISH) -> None:
         """Tells the others how this member stands. Each answers with the same."""
-        await self._broker.publish(self._broker.subject("store.roll"), self._word(erasure), self._inbox)
+        await self._broker.publish(self._broker.subject("store.roll"), self._word(wish), self._inbox)
 
-    def _word(self, erasure: int = 0) -> bytes:
-        return msgspec.msgpack.encode(_Word(self._name, self._standing(), erasure))
+    def _word(self, wish: Wish = _NO_WISH) -> bytes:
+        return msgspec.msgpack.encode(_Word(self._name, self._standing(), wish))
 
     async def _hear(self, message: Msg) -> None:
         word = _read_word(message.data)
         self._heard[word.member] = time.monotonic(), word.standing
-        if word.erasure and self._on_erasure:
-            self._on_erasure(word.erasure)
+        if self._on_wish:
+            self._on_wish(word.wish)
         if message.reply and word.member != self._name:
             await self._broker.publish(message.reply, self._word())
 
-    async def call(self, erasure: int = 0) -> list[Standing]:
+    async def call(self, wish: Wish = _NO_WISH) -> list[Standing]:
         """Every running member, this one included. One that was heard before gets some seconds to answer."""
         asked = time.monotonic()
         while True:
-            await self.announce(erasure)
+            await self.announce(wish)
             await asyncio.sleep(_GATHER_SECONDS)
             silent = [member for member, (at, _) in self._heard.items() if at < asked]
             # Until this member hears itself, the silence may be the broker's.

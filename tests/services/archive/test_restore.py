@@ -69,6 +69,8 @@ async def test_an_empty_engine_is_ready_only_with_everything_back_and_then_goes_
         assert await answers(client) == lived[1]
         assert (await client.ingest("The boiler is done", lane="home", key="boiler")).version == 3
         await archived(heir, client)
+        # A delete passes through no component, and the engine stops before the archive next looks for changes.
+        await system(client, "delete", lane="home", keys=["later-0"])
         after = await answers(client)
     heir.stop()
     lose_all_but_the_archive(heir)
@@ -76,6 +78,7 @@ async def test_an_empty_engine_is_ready_only_with_everything_back_and_then_goes_
         assert await answers(client) == after
 
 
+@pytest.mark.slow
 async def test_a_damaged_segment_is_named_and_can_be_given_up(lived, heir):
     victim = segments(heir)[-2]
     data = bytearray(victim.read_bytes())
