@@ -147,6 +147,17 @@ async def test_a_long_record_and_a_long_list_come_in_parts_that_miss_nothing(eng
 
 
 @pytest.mark.slow
+async def test_stdio_with_a_limited_key_is_held_to_it(engine, client, lane):
+    key = (await client.call("e_key", action="create", lane=lane))["key"]
+    await client.ingest("A heron", lane=lane)
+    async with over_stdio(engine, env={"MILLPOND_URL": engine.url, "MILLPOND_TOKEN": key}) as session:
+        assert "e_ingest" not in await offered(session)
+        assert await call(session, "e_gather", action="count") == {"total": 1}
+        await client.call("e_key", action="revoke", key=key)
+        assert (await call(session, "e_gather", action="count"))["error"]["code"] == "unauthorized"
+
+
+@pytest.mark.slow
 def test_stdout_holds_only_the_protocol_even_with_no_engine(engine):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     env = engine.env | {"MILLPOND_NATS_URL": f"nats://127.0.0.1:{free_port()}", "MILLPOND_LOG_LEVEL": "debug"}
