@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 
 import msgspec
+import zstandard
 from msgspec import Raw, Struct
 
 from millpond import limits
@@ -69,7 +70,9 @@ def _change(capture: NewCapture, source_types: list[str], lane: str) -> Change:
         raise too_large(f"`metadata` is over {METADATA_BYTES} bytes; put long text in `payload`")
     data, digest = _payload(capture)
     payload = Payload(capture.source_type, capture.uri, metadata, digest, len(data))
-    *earlier, last = (data[start : start + PIECE_BYTES] for start in range(0, len(data), PIECE_BYTES))
+    *earlier, last = (
+        zstandard.compress(data[start : start + PIECE_BYTES], 1) for start in range(0, len(data), PIECE_BYTES)
+    )
     pieces = [StagePiece(lane, source_id, digest, index, piece) for index, piece in enumerate(earlier)]
     return Change(KeepCapture(lane, source_id, payload, capture.force, last), pieces)
 

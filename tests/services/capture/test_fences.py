@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+import zstandard
 
 from millpond.errors import MillpondError
 from millpond_services.store.database import Database
@@ -17,7 +18,7 @@ SOURCE = source_id_of("lane", "note", "a.md")
 
 
 def keep(text):
-    return KeepCapture("lane", SOURCE, Payload("note", "a.md", b"{}", text * 32, 1), False, text)
+    return KeepCapture("lane", SOURCE, Payload("note", "a.md", b"{}", text * 32, 1), False, zstandard.compress(text))
 
 
 def persist(write):
