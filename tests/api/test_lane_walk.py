@@ -30,6 +30,8 @@ SAMPLES = {
 """Given to every action that has the field."""
 MORE = {
     "e_capture capture": {"source_type": "note", "uri": "heron.md", "payload": "A heron"},
+    "e_property connect": {"sr_ids": None},
+    "e_property disconnect": {"sr_ids": None},
     "e_property find": {"properties": None, "match": None, "label": "bird"},
     "e_timeline changes": {"query": None},
 }

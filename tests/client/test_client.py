@@ -1,3 +1,4 @@
+import asyncio
 import inspect
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from millpond import limits
 from millpond.client import BlockingClient, Client, MillpondError, Refusal, TryAgain
 from millpond.client.batches import batches
-from tests.support.engines import free_port
+from tests.support.engines import Engine, free_port, profile
 
 
 def test_importing_it_loads_no_engine_and_no_transport():
@@ -80,6 +81,21 @@ async def test_an_absent_engine_and_a_wrong_token_are_told_apart(engine, scheme)
         async with engine.client(http=scheme == "http", token="wrong") as client:
             await client.status()
     assert refused.value.code == "unauthorized"
+
+
+@pytest.mark.slow
+async def test_a_call_fails_with_its_connection_and_the_next_one_connects_again(tmp_path):
+    with Engine(tmp_path, profiles=profile()) as engine:
+        async with engine.client(timeout=3600) as client, engine.nats() as listener:
+            silent = await listener.subscribe("millpond.api.e_silent")
+            await listener.flush()
+            waiting = asyncio.ensure_future(client.call("e_silent"))
+            await silent.next_msg(60)
+            engine.kill_all()
+            with pytest.raises(TryAgain):
+                await waiting
+            await asyncio.to_thread(engine.start)
+            assert await client.count() == 0
 
 
 async def test_bulk_keeps_order_refuses_only_the_bad_and_can_be_run_again(client, lane, monkeypatch):
