@@ -60,28 +60,32 @@ def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]])
     identity = entry.identity[:16].ljust(16, b"\0")
     results = receipts.ENTRY_RESULTS.get(txn, identity)
     if results is None:
-        if is_closed(txn) and not _passes_gate(entry):
+        commands = _commands_of(entry, seq)
+        if is_closed(txn) and not _passes_gate(commands):
             # Unanswered, so its sender appends it again.
             return None
         receipts.forget_old(txn)
-        results = msgspec.msgpack.encode(_run_commands(txn, seq, entry, crashed))
+        results = msgspec.msgpack.encode(_run_commands(txn, seq, commands, crashed))
         receipts.ENTRY_RESULTS.put(txn, identity, results)
     return (entry.reply, txn.now, results) if entry.reply else None
 
 
-def _passes_gate(entry: LogEntry) -> bool:
+def _commands_of(entry: LogEntry, seq: int) -> list[Any] | Problem:
     try:
-        return all(isinstance(command, Rebase | Restore | Open) for command in _read_commands(entry.commands))
-    except (msgspec.DecodeError, UnicodeError):
-        return True
-
-
-def _run_commands(txn: Txn, seq: int, entry: LogEntry, crashed: set[tuple[int, int]]) -> Result[list[Result[Any]]]:
-    try:
-        commands = _read_commands(entry.commands)
+        commands: list[Any] = _read_commands(entry.commands)
     except (msgspec.DecodeError, UnicodeError) as error:
         log.warning("log_entry_refused", seq=seq)
-        return Result(None, Problem("invalid", f"the store cannot read these commands: {error}"))
+        return Problem("invalid", f"the store cannot read these commands: {error}")
+    return commands
+
+
+def _passes_gate(commands: list[Any] | Problem) -> bool:
+    return isinstance(commands, Problem) or all(isinstance(each, Rebase | Restore | Open) for each in commands)
+
+
+def _run_commands(txn: Txn, seq: int, commands: list[Any] | Problem, crashed: set[tuple[int, int]]) -> Result[Any]:
+    if isinstance(commands, Problem):
+        return Result(None, commands)
     results: list[Result[Any]] = []
     for index, command in enumerate(commands):
         if crashed and (seq, index) in crashed:

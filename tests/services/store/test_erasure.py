@@ -7,7 +7,7 @@ from hashlib import sha256
 import pytest
 
 from millpond.errors import MillpondError
-from tests.support.engines import Engine, eventually
+from tests.support.engines import Engine, eventually, profile
 from tests.support.memories import (
     answers,
     archived,
@@ -193,3 +193,34 @@ async def test_a_captures_payload_and_tags_go_too_and_sending_it_again_revives_n
             assert files_holding(engine.data, marker, "aardvark") == []
             await client.call("e_capture", **note)
             assert (await settled(client))["records"] == 0
+
+
+@pytest.mark.slow
+async def test_an_earlier_backup_restored_beside_the_archive_is_erased_again(tmp_path):
+    marker, file, archive = new_marker(), tmp_path / "earlier.backup", str(tmp_path / "archive")
+    with small_engine(tmp_path / "first", archive=archive) as engine:
+        async with engine.client() as client:
+            record, _ = await client.ingest_batch([{"content": marker}, {"content": "kept"}])
+            assert engine.cli("backup", file).returncode == 0
+            await system(client, "erase", sr_ids=[record.sr_id], wait=True)
+    heir = small_engine(tmp_path / "heir", archive=archive)
+    assert heir.cli("restore", file, "--data", heir.data).returncode == 0
+    with heir:
+        async with heir.client() as client:
+            assert (await client.call("e_read", sr_ids=[record.sr_id]))["srs"] == []
+            assert (await settled(client))["records"] == 1
+            assert files_holding(tmp_path, marker) == [file.name]
+
+
+@pytest.mark.slow
+async def test_an_archive_that_the_profile_no_longer_writes_is_cleared_too(tmp_path):
+    marker = new_marker()
+    with small_engine(tmp_path) as engine:
+        async with engine.client() as client:
+            record = await client.ingest(marker)
+            await archived(engine, client)
+    engine.configure(profiles=profile())
+    with engine:
+        async with engine.client() as client:
+            await system(client, "erase", sr_ids=[record.sr_id], wait=True)
+            assert files_holding(tmp_path, marker) == []
