@@ -30,12 +30,13 @@ _NAMED_LANE = re.compile(rb'"lane"\s*:\s*("(?:[^"\\]|\\.)*")')
 async def clear_queues(broker: Broker, subjects: set[str]) -> None:
     """`subjects` are ids and `lane_subject`s. Waits for `validate` and `persist` to get through what is queued now."""
     await _clear_parked(broker, subjects)
-    await _flush(broker, streams.intake(broker.settings), "intake.filler")
-    await _flush(broker, streams.VALIDATED, "validated.filler")
+    await flush_queue(broker, streams.intake(broker.settings), "intake.filler")
+    await flush_queue(broker, streams.VALIDATED, "validated.filler")
     await _clear_parked(broker, subjects)
 
 
-async def _flush(broker: Broker, stream: Stream, unread_subject: str) -> None:
+async def flush_queue(broker: Broker, stream: Stream, unread_subject: str) -> None:
+    """Returns once no file of this work queue holds a message that it held before the call."""
     name, subject = broker.stream_name(stream), broker.subject(unread_subject)
     boundary = None
     while (state := await broker.state(stream)).messages and (boundary is None or state.first_seq <= boundary):

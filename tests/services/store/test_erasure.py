@@ -6,7 +6,10 @@ from hashlib import sha256
 
 import pytest
 
+from millpond.bus.broker import Broker, Stream
+from millpond.config.load import load_config
 from millpond.errors import MillpondError
+from millpond_services.store.queue_clearing import flush_queue
 from tests.support.engines import Engine, eventually, profile
 from tests.support.memories import (
     answers,
@@ -87,6 +90,32 @@ async def test_a_lanes_parked_writes_go_with_it_and_the_others_stay(running, cli
     assert files_holding(running.folder, marker) == []
     assert (await settled(client))["parked"] == 1
     assert files_holding(running.data / "nats", kept)
+
+
+async def test_a_queue_that_is_never_empty_is_cleared_and_keeps_its_later_messages(running):
+    marker, stream = new_marker(), Stream("BUSY", ("busy.*",), max_bytes=2**30)
+    broker = Broker(load_config().settings.broker)
+    await broker.connect(running.nats_url, running.token, "test")
+    try:
+        for text in (marker, "slow"):
+            await broker.append(stream, "busy.work", text.encode())
+        queue = await broker.nc.jetstream().pull_subscribe("millpond.busy.work", "worker")
+        first, slow = await queue.fetch(2)
+        await first.ack_sync()
+        flushing = asyncio.create_task(flush_queue(broker, stream, "busy.filler"))
+
+        async def has_moved_on():
+            return (await broker.state(stream)).last_seq == 3
+
+        await eventually(has_moved_on)
+        await broker.append(stream, "busy.work", b"later")
+        assert files_holding(running.data, marker)
+        await slow.ack_sync()
+        await flushing
+        assert files_holding(running.data, marker) == []
+        assert [message.data for message in await queue.fetch(1)] == [b"later"]
+    finally:
+        await broker.nc.close()
 
 
 async def test_writes_beside_an_erasure_are_all_kept(running, client, lane):

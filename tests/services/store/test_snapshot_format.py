@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 
+import lmdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -76,3 +77,12 @@ async def test_a_store_that_is_rewritten_while_it_applies_the_log_equals_one_tha
             await asyncio.sleep(0)
         await rewriting
         assert rows(store) == rows(other)
+
+
+async def test_a_copy_that_is_under_way_fails_when_the_store_is_rewritten(tmp_path):
+    with contextlib.closing(Store(tmp_path)) as store:
+        write(store, seq=1)
+        with pytest.raises(lmdb.Error), store.database.read() as txn:
+            async for _ in snapshot.dump(txn):
+                await store.rewrite()
+        write(store, seq=2)

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from millpond.errors import MillpondError, TryAgain
 from millpond.wire.common import Request
 from millpond.wire.upkeep import ArchiveStatus, Backup, BackupPiece, Mended
 from millpond_services.api.action import Action
@@ -18,7 +19,15 @@ _LOOKS, _LOOK_SECONDS = 20, 0.015
 
 
 async def backup(call: Call, request: Backup) -> BackupPiece:
-    piece = await next_piece(call.node.broker, request.cursor)
+    try:
+        piece = await next_piece(call.node.broker, request.cursor)
+    except TryAgain:
+        if request.cursor is None:
+            raise
+        # A piece is sent once, so the same cursor cannot be tried again.
+        raise MillpondError(
+            "not_found", "`cursor` names no copy in progress (an erasure or a restart ends one); start the backup again"
+        ) from None
     return BackupPiece(piece.data, piece.transfer)
 
 
