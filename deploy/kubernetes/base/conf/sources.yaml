@@ -1,0 +1,3 @@
+# Laid over the shipped conf/sources.yaml. Their passwords go in the Secret millpond-connectors.
+sources: {}
+sinks: {}

@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [scrape.yaml, alerts.yaml, network.yaml]
+configMapGenerator:
+  - name: dashboard
+    files: [millpond.json=dashboard.json]
+    options: {disableNameSuffixHash: true, labels: {grafana_dashboard: "1"}}
