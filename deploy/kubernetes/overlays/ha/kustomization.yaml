@@ -10,4 +10,4 @@ patches:
   - {path: routes.yaml}
   - {path: three.yaml, target: {labelSelector: "millpond/role in (broker, store)"}}
   - target: {kind: Deployment, labelSelector: millpond/runs!=json_leaf}
-    patch: "[{op: add, path: /spec/replicas, value: 2}]"
+    patch: "- {op: add, path: /spec/replicas, value: 2}"
