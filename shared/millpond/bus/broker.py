@@ -177,13 +177,13 @@ class Broker:
             "discard": stream.discard,
             "max_bytes": stream.max_bytes,
             "max_age": int(stream.max_seconds * 1e9),
+            "duplicate_window": int(min(stream.max_seconds or stream.repeat_seconds, stream.repeat_seconds) * 1e9),
             "num_replicas": self.settings.replicas,
         }
         info = await self.find(f"STREAM.INFO.{name}")
         if info is None:
-            window = int(min(stream.max_seconds or stream.repeat_seconds, stream.repeat_seconds) * 1e9)
             # The description tells this stream from an earlier one of the same name: it is the stream's epoch.
-            fixed = {"storage": "file", "description": str(times.now()), "duplicate_window": window}
+            fixed = {"storage": "file", "description": str(times.now())}
             try:
                 return await self.api(f"STREAM.CREATE.{name}", wanted | fixed)
             except Rejected:
