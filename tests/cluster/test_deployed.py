@@ -69,7 +69,7 @@ def pods(request, tmp_path_factory):
 
 @contextlib.asynccontextmanager
 async def connected(pods, user):
-    """To the last broker, so that on a cluster everything crosses a route: the services start with the first."""
+    """To the last broker, so that on a cluster it crosses a route: the services start with the first."""
     errors = []
 
     async def note(error):
@@ -91,7 +91,9 @@ def client_of(pods):
 
 
 def entity(name):
-    return json.dumps({"id": f"acme.ops.plant.line.sensor.{name}", "triples": [{"predicate": "p", "object": 1}]}).encode()
+    return json.dumps(
+        {"id": f"acme.ops.plant.line.sensor.{name}", "triples": [{"predicate": "p", "object": 1}]}
+    ).encode()
 
 
 async def test_records_and_captures_go_through_the_whole_pipeline(pods, request):
@@ -152,6 +154,8 @@ async def read_key(client, key):
 
 async def test_nothing_of_a_clients_reaches_the_log_or_a_services_inbox(pods):
     async with connected(pods, "services") as inside, connected(pods, "clients") as nc, client_of(pods) as client:
+        with pytest.raises(nats.errors.NoRespondersError):
+            await nc.request("$JS.API.CONSUMER.MSG.NEXT.MILLPOND_INTAKE.validate", b"1", 30)
         # Stands for any subject of the engine's: a literal subscription is what a consumer needs to deliver to one.
         guarded = "millpond.inbox.guarded"
         overheard, arrived = [await nc.subscribe(each) for each in ("_INBOX.>", "millpond.inbox.>")], []
@@ -177,8 +181,6 @@ async def test_nothing_of_a_clients_reaches_the_log_or_a_services_inbox(pods):
         for call in (js.get_msg("MILLPOND_LOG", 1), js.purge_stream("MILLPOND_EVENTS"), js.add_stream(name="MINE")):
             with pytest.raises(APIError, match="clients may only read"):
                 await call
-        with pytest.raises(nats.errors.NoRespondersError):
-            await nc.request("$JS.API.CONSUMER.MSG.NEXT.MILLPOND_INTAKE.validate", b"1", 30)
         await nc.subscribe("millpond.log")
         await eventually(lambda: len(nc.errors) == 3)
         assert all("permissions violation" in error for error in nc.errors)

@@ -11,7 +11,6 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
-import millpond.metrics
 import millpond_services.graph.health  # noqa: F401
 from millpond.config.load import load_config
 from millpond_services.launcher.registry import PLUGINS, SERVICES
@@ -132,7 +131,7 @@ def kubectl(tmp_path_factory):
             service_account_key_file="accounts.key",
             service_account_signing_key_file="accounts.key",
         )
-        asyncio.run(eventually(lambda: (folder / "apiserver.crt").exists(), 200))
+        asyncio.run(eventually((folder / "apiserver.crt").exists, 200))
         asyncio.run(eventually(lambda: kubectl("get", "--raw=/readyz").returncode == 0, 200))
         start(
             "kube-controller-manager",

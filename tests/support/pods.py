@@ -111,6 +111,7 @@ class Pods:
         for number, pod in enumerate(self.pods.values(), 1):
             pod.address = f"{network}.{number}"
         self.hosts = {host: pod.address for pod in reversed(self.pods.values()) for host in pod.hosts}
+        self._nobody = f"{network}.254"
         self._old_broker = " v2.9." in subprocess.check_output([find_nats_server(), "--version"], text=True)
 
     def start(self, name):
@@ -123,7 +124,9 @@ class Pods:
 
         def local(text):
             text = re.sub("|".join(places), lambda match: str(places[match[0]]), text)
-            text = re.sub(r"(?<=[/@])([a-z][\w.-]*)(?=:\d{4})", lambda match: self.hosts[match[0]], text)
+            text = re.sub(
+                r"(?<=[/@])([a-z][\w.-]*)(?=:\d{4})", lambda match: self.hosts.get(match[0], self._nobody), text
+            )
             text = re.sub(r"(?m)^ *sync_interval:.*", "", text) if self._old_broker else text
             return text.replace("0.0.0.0", pod.address).replace("YOUR_BUCKET", self._bucket)
 

@@ -1,0 +1,4 @@
+.PHONY: bench-sizing
+
+bench-sizing: need-data setup .tools/cluster/installed
+	$(BIN)/python -m tests.benchmarks.sizing "$(DATA)" $(ARGS)
