@@ -7,7 +7,6 @@ import nats.errors
 from nats.aio.client import Client as Nats
 
 from millpond import credentials, discovery
-from millpond.bus.requests import Requests
 from millpond.client.transports import unanswered, unreachable
 from millpond.errors import MillpondError, SetupError
 from millpond.wire.common import check_request_size
@@ -20,7 +19,7 @@ class NatsTransport:
         self._prefix = prefix
         self._headers = headers
         self._nc = Nats()
-        self._requests = Requests(self._nc)
+        self._deadlines: set[asyncio.Timeout] = set()
         self._opening = asyncio.Lock()
 
     async def open(self) -> None:
@@ -40,19 +39,17 @@ class NatsTransport:
         if token and token.startswith(discovery.KEY_PREFIX):
             raise MillpondError("unauthorized", "a limited key works over HTTP only; set MILLPOND_URL")
         self._nc = Nats()
-        self._requests = Requests(self._nc)
         try:
             await self._nc.connect(
                 self._url.split(","),
                 **credentials.broker_options(self._url, token),
                 inbox_prefix=credentials.inbox_prefix(self._prefix),
                 error_cb=note,
-                closed_cb=self._requests.abandon,
+                closed_cb=self._abandon,
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
             )
-            await self._requests.listen()
         except SetupError as error:
             raise MillpondError("invalid", str(error)) from None
         except (nats.errors.Error, OSError, TimeoutError) as error:
@@ -63,17 +60,27 @@ class NatsTransport:
             raise unreachable(self._url) from None
 
     async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
-        if self._opening.locked() or not self._nc.is_connected:
+        if not self._nc.is_connected:
             await self.open()
         # The broker counts headers too, and hangs up on a message that is too large.
         check_request_size(len(body), self._nc.max_payload - len(str(self._headers)) - 64)
         subject = f"{self._prefix}.api.{operation}"
         try:
-            return await self._requests.send(subject, body, timeout, self._headers or None)
-        except TimeoutError:
+            async with asyncio.timeout(None) as deadline:
+                self._deadlines.add(deadline)
+                try:
+                    return (await self._nc.request(subject, body, timeout, headers=self._headers or None)).data
+                finally:
+                    self._deadlines.discard(deadline)
+        except nats.errors.TimeoutError:
             raise unanswered(self._url, timeout) from None
-        except nats.errors.Error:
+        except (nats.errors.Error, TimeoutError):
             raise unreachable(self._url) from None
+
+    async def _abandon(self) -> None:
+        """Ends the calls whose answers went with the connection; nats-py would let them wait out their timeout."""
+        while self._deadlines:
+            self._deadlines.pop().reschedule(0)
 
     async def close(self) -> None:
         if self._nc.is_connected:
