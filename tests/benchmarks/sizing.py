@@ -17,10 +17,8 @@ import psutil
 from millpond.client import Client
 from tests.benchmarks.datasets import locomo
 from tests.benchmarks.targets import report
-from tests.support.engines import eventually
 from tests.support.manifests import new_secrets, workloads
-from tests.support.pods import Pods, kubernetes_pods
-from tests.support.seaweed import Seaweed
+from tests.support.pods import Pods, kubernetes_pods, object_store
 
 BATCH = 250
 IDLE_SECONDS = 10
@@ -93,17 +91,15 @@ def main():
     records = data.records[: arguments.records]
     lanes = {record["lane"] for record in records}
     questions = [asked for asked in data.questions if asked.lane in lanes][:500]
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as bucket:
-        s3 = Seaweed(Path(bucket))
-        try:
-            asyncio.run(eventually(s3.takes_writes, 100))
-            with Pods(folder, kubernetes_pods("small", {"millpond": secrets, "millpond-s3": s3.env}), "memory") as pods:
-                for name in pods.pods:
-                    pods.start(name)
-                asyncio.run(measure(pods, s3, secrets["CLIENTS_PASSWORD"], records, questions))
-        finally:
-            s3.process.kill()
-            s3.process.wait()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as bucket,
+        object_store(bucket) as s3,
+        Pods(folder, kubernetes_pods("small", {"millpond": secrets, "millpond-s3": s3.env}), "memory") as pods,
+    ):
+        for name in pods.pods:
+            pods.start(name)
+        asyncio.run(measure(pods, s3, secrets["CLIENTS_PASSWORD"], records, questions))
 
 
 if __name__ == "__main__":

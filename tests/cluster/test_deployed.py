@@ -15,10 +15,10 @@ from nats.js.api import ConsumerConfig
 from nats.js.errors import APIError
 
 from millpond.client import Client
+from millpond.errors import MillpondError
 from tests.support.engines import eventually, free_port
 from tests.support.manifests import TOOLS, alert_rules, dashboard_queries, new_secrets, of_kind
-from tests.support.pods import Pods, compose_pods, kubernetes_pods
-from tests.support.seaweed import Seaweed
+from tests.support.pods import Pods, compose_pods, kubernetes_pods, object_store
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(600)]
 
@@ -28,13 +28,8 @@ PORT = "sensor.processed.entity"
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    server = Seaweed(tmp_path_factory.mktemp("s3"))
-    try:
-        asyncio.run(eventually(server.takes_writes, 100))
+    with object_store(tmp_path_factory.mktemp("s3")) as server:
         yield server
-    finally:
-        server.process.kill()
-        server.process.wait()
 
 
 async def start_brokers_last(pods):
@@ -229,7 +224,7 @@ async def test_prometheus_runs_the_alerts_and_the_dashboard(pods, tmp_path):
         return {(rule["health"], rule["state"]) for group in groups for rule in group["rules"]}
 
     async with client_of(pods) as client:
-        with pytest.raises(Exception, match="content"):
+        with pytest.raises(MillpondError, match="content"):
             await client.call("e_ingest")
     with subprocess.Popen(
         [TOOLS / "prometheus", f"--web.listen-address={address}"], cwd=tmp_path, stderr=subprocess.DEVNULL

@@ -5,17 +5,20 @@ for 0.0.0.0 and for its host names, so ports stay as they are; each mount become
 machine's. nats-server 2.9 does not know `sync_interval`, so there that line is left out.
 """
 
+import asyncio
+import contextlib
 import os
 import re
 import secrets
 import subprocess
-import urllib.request
 from dataclasses import dataclass, field
+from http.client import HTTPConnection
 from pathlib import Path
 
 from millpond_services.launcher.nats_server import find_nats_server
 from tests.support.engines import MILLPOND, eventually
 from tests.support.manifests import DEPLOY, composed, of_kind, workloads
+from tests.support.seaweed import Seaweed
 
 # Where this machine keeps the models and WordNet.
 _INHERITED = re.compile(r"PATH|HOME|HF_.*|XDG_CACHE_HOME|MILLPOND_CACHE|WNSEARCHDIR|SSL_CERT_.*|.*_CA_BUNDLE")
@@ -103,6 +106,16 @@ def compose_pods(values):
             yield Pod(name, [name], ["millpond", *each["command"]], env, mounts, {"readiness": probe})
 
 
+@contextlib.contextmanager
+def object_store(folder):
+    """S3 on loopback, with the bucket `memory`."""
+    server = Seaweed(Path(folder))
+    with server.process, contextlib.ExitStack() as stack:
+        stack.callback(server.process.kill)
+        asyncio.run(eventually(server.takes_writes, 100))
+        yield server
+
+
 class Pods:
     def __init__(self, folder, pods, bucket=""):
         self.folder, self._bucket = Path(folder), bucket
@@ -153,13 +166,11 @@ class Pods:
         assert pod.process.poll() is None, self.log(name)
         if probe not in pod.probes:
             return True
-        try:
-            with urllib.request.urlopen(f"http://{pod.address}:{pod.probes[probe]}", timeout=5):
-                return True
-        except urllib.error.HTTPError as error:
-            error.close()
-        except OSError:
-            pass
+        port, _, path = pod.probes[probe].partition("/")
+        with contextlib.suppress(OSError), contextlib.closing(HTTPConnection(pod.address, int(port), 5)) as http:
+            http.request("GET", f"/{path}")
+            with http.getresponse() as response:
+                return response.status == 200
         return False
 
     async def until(self, probe, names=None):

@@ -97,7 +97,7 @@ class Broker:
             self.closed.set()
 
         options: dict[str, Any] = {"token": token} if own else credentials.broker_options(url, token)
-        connecting = asyncio.ensure_future(
+        connecting: asyncio.Future[Any] = asyncio.ensure_future(
             self.nc.connect(
                 url.split(","),
                 **options,

@@ -18,6 +18,8 @@ _LIMITS = (10026, 10027, 10113, 10120, 10122)
 _OVERLAP = 10065
 _PATIENCE_SECONDS = 30
 """For the rest of a cluster to start."""
+_DOUBT_SECONDS = 2
+"""A server that is shutting down says that it has no JetStream."""
 
 
 async def check_broker(broker: Broker) -> None:
@@ -31,10 +33,13 @@ async def check_broker(broker: Broker) -> None:
         streams.feed(settings),
     ]
     reserved = sum(max(0, stream.max_bytes) for stream in wanted)
-    first_seen: dict[str, float] = {}
+    seen: tuple[object, float] = (None, 0)
 
-    def lasts(fault: str) -> bool:
-        return time.monotonic() - first_seen.setdefault(fault, time.monotonic()) > _PATIENCE_SECONDS
+    def lasts(fault: object, seconds: float) -> bool:
+        nonlocal seen
+        if fault != seen[0]:
+            seen = (fault, time.monotonic())
+        return time.monotonic() - seen[1] >= seconds
 
     async def attempt() -> None:
         await _check_permissions(broker)
@@ -43,13 +48,14 @@ async def check_broker(broker: Broker) -> None:
             for stream in wanted:
                 await broker.ensure(stream)
         except Rejected as error:
-            if error.reason not in _NO_PEERS or lasts("peers"):
+            if lasts(error.reason, _PATIENCE_SECONDS if error.reason in _NO_PEERS else _DOUBT_SECONDS):
                 _explain(broker, error, reserved)
             raise
         except TryAgain:
             # nats-py keeps the server's greeting to itself. In a cluster, other servers may be the ones with JetStream.
             greeting = broker.nc._server_info
-            if broker.nc.is_connected and not greeting.get("jetstream") and ("cluster" not in greeting or lasts("off")):
+            off = broker.nc.is_connected and not greeting.get("jetstream")
+            if lasts("off" if off else "away", _PATIENCE_SECONDS if "cluster" in greeting else 0) and off:
                 raise SetupError("the broker runs without JetStream; add `jetstream {}` to its configuration") from None
             raise
 

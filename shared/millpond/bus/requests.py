@@ -32,7 +32,8 @@ class Requests:
     async def send(self, subject: str, data: bytes, timeout: float, headers: dict[str, str] | None) -> bytes:
         """Raises `TimeoutError` or one of nats-py's errors."""
         reply = f"{self._inbox}.{next(self._numbers)}"
-        answer = self._waiting[reply] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Msg | None] = asyncio.get_running_loop().create_future()
+        self._waiting[reply] = answer
         try:
             await self._nc.publish(subject, data, reply, headers)
             async with asyncio.timeout(timeout):
