@@ -15,7 +15,7 @@ from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.query.entries import with_excerpt
 from millpond_services.query.excerpts import EXCERPT_CHARS, excerpt
 from millpond_services.query.question import Question, read_question
-from millpond_services.query.rerank import RERANK_BATCH, rerank
+from millpond_services.query.rerank import RERANK_BATCH, passage, rerank
 from millpond_services.query.signals import Candidates, joined_signals, measure, recency
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import records, vectors
@@ -74,8 +74,11 @@ async def rank(call: Call, request: Find, count: int, seen: _Seen | None = None)
             allowed = filters.allowed_for_find(txn, view, request, interval)
             pools.append(measure(txn, view, question, allowed, max(DEPTH, len(shown) + wanted + 1)))
         hits, total = _best_hits(txn, pools, question, request, config.profile.weights, shown, wanted)
-    if request.rerank:
-        await rerank(call.node, question, [hit.entry for hit in hits[: max(0, RERANK_BATCH - len(shown))]])
+        judged = hits[: max(0, RERANK_BATCH - len(shown))] if request.rerank else []
+        by_name = {view.name: view for view in views}
+        passages = [passage(txn, by_name[hit.lane], hit.doc, hit.entry, question) for hit in judged]
+    if judged:
+        await rerank(call.node, question, [hit.entry for hit in judged], passages)
         hits.sort(key=lambda hit: -(hit.entry.score or 0))
     return Ranking(hits[:count], total > count, question, interval.shown if interval else None)
 
@@ -116,12 +119,12 @@ def _best_hits(
 def _hit(txn: Txn, pool: Candidates, doc: int, question: Question) -> Hit:
     place = pool.view.place(doc)
     record = records.RECORDS.require(txn, place)
-    passage = content = records.content_of(txn, place, record)
+    shown = content = records.content_of(txn, place, record)
     if len(content) > EXCERPT_CHARS:
         ends = [len(content)]
         cosines: Scores = np.zeros(0)
         if question.model and question.vector is not None:
             ends = vectors.CHUNKS.get(txn, question.model.prefix + place) or ends
             cosines = pool.view.vectors(txn, question.model).chunk_cosines(txn, question.vector, doc)
-        passage = excerpt(content, pool.rarity, ends, cosines)
-    return Hit(place, doc, record.lane, with_excerpt(record, content, passage))
+        shown = excerpt(content, pool.rarity, ends, cosines)
+    return Hit(place, doc, record.lane, with_excerpt(record, content, shown))

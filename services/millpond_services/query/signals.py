@@ -20,6 +20,8 @@ from millpond_services.store.tables.postings import TAG, VALUE, WORD
 
 _CLOSEST_CHUNK_SHARE = 0.7
 _SUBSTANTIAL_TERMS = 40
+_FEW_CANDIDATES = 20
+_DATED_ANYWAY = 0.25
 # People tell of an event in the days after it, and less often just before.
 _DAYS_AFTER, _DAYS_BEFORE, _DAYS_AROUND = 7, 2, 30
 _RELATIVE_TO_LANE = ("words", "nearby_words", "thread_words", "answers")
@@ -56,12 +58,17 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
         return Candidates(view, docs, {}, {}, 0)
 
     meaning: Scores = np.zeros(len(docs))
+    distinct: Scores = np.zeros(len(docs))
     if index and question.vector is not None:
         closest, whole = index.cosines(txn, question.vector, docs)
-        meaning = _CLOSEST_CHUNK_SHARE * closest + (1 - _CLOSEST_CHUNK_SHARE) * whole
+        meaning = _CLOSEST_CHUNK_SHARE * closest + (1 - _CLOSEST_CHUNK_SHARE) * (whole @ question.vector)
+        # Small talk is close to everything. A few candidates say little about what is common, hence the shrinking.
+        common = whole @ whole.sum(axis=0) / (len(docs) + _FEW_CANDIDATES)
         # A record whose vectors are still on their way is taken to mean what its words say.
         if not (has := index.has(docs)).all():
             meaning = np.where(has, meaning, share_of_best(bm25[docs]) * max(0.5, meaning.max()))
+            common = np.where(has, common, common.sum() / max(1, has.sum()))
+        distinct = -common
     top = max(float(bm25[docs].max()), 1e-9)
     own = {"words": bm25[docs] / top, "meaning": meaning}
     # The cosine of an unrelated record, as far as the pool shows it.
@@ -71,12 +78,13 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
     held, named = words.of(docs), values.of(docs)
     names_a_value = held.summed((values.holders > 0)[held.term] * 1.0)
     signals = own | {
+        "distinct": distinct,
         "rare_words": held.summed(1 / words.holders[held.term]) / max(1, len(words.terms)),
         "identifier": held.summed(is_code[held.term] / np.sqrt(words.holders[held.term])).clip(0, 1),
         **thread_signals(words, docs, bm25, top, meaning, unrelated),
         "property": np.where(view.bare[docs], names_a_value, named.summed(1 / named.weight)).clip(0, 1),
         "date": _closeness(view, docs, intervals),
-        "when": view.dated[docs] * float(question.asks_when),
+        "when": view.dated[docs] * (1.0 if question.asks_when else _DATED_ANYWAY * relevance),
         "personal": view.personal[docs] / 255 * relevance,
         "opening": (view.before[docs] < 0) * relevance,
         "substance": np.log1p(np.minimum(view.length[docs], _SUBSTANTIAL_TERMS)) / np.log1p(_SUBSTANTIAL_TERMS),

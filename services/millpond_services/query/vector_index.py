@@ -105,25 +105,21 @@ class VectorIndex:
     def chunk_cosines(self, txn: Txn, question: Vector, doc: int) -> Scores:
         return self._stored(txn, np.array([doc])) @ question if self._chunks[doc] else np.zeros(0)
 
-    def cosines(self, txn: Txn, question: Vector, docs: Docs) -> tuple[Scores, Scores]:
-        """For each document, of its closest chunk and of its chunks' mean; 0 if it has no vectors."""
-        closest, whole = np.zeros(len(docs), np.float32), np.zeros(len(docs), np.float32)
+    def cosines(self, txn: Txn, question: Vector, docs: Docs) -> tuple[Scores, Vector]:
+        """For each document, its closest chunk's cosine and its chunks' mean direction; 0 if it has no vectors."""
         has = self.has(docs)
         chunks = self._chunks[docs[has]]
-        if not len(chunks):
-            return closest, whole
-        vectors = self._stored(txn, docs[has])
+        vectors = self._stored(txn, docs[has]) if len(chunks) else np.zeros((0, self._model.width), np.float32)
         each = vectors @ question
-        if len(each) == len(chunks):
-            closest[has] = each
-            return closest, closest
-        starts = np.cumsum(chunks) - chunks
-        closest[has] = whole[has] = np.maximum.reduceat(each, starts)
-        for at, start, count in zip(
-            np.flatnonzero(has)[chunks > 1], starts[chunks > 1], chunks[chunks > 1], strict=True
-        ):
-            total = vectors[start : start + count].sum(axis=0)
-            whole[at] = total @ question / max(float(total @ total) ** 0.5, 1e-9)
+        if len(each) > len(chunks):
+            starts = np.cumsum(chunks) - chunks
+            each = np.maximum.reduceat(each, starts)
+            vectors = np.array([vectors[at : at + count].sum(axis=0) for at, count in zip(starts, chunks, strict=True)])
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        if len(chunks) == len(docs):
+            return each, vectors
+        closest, whole = np.zeros(len(docs), np.float32), np.zeros((len(docs), self._model.width), np.float32)
+        closest[has], whole[has] = each, vectors
         return closest, whole
 
     def nearest(self, txn: Txn, question: Vector, allowed: Mask, count: int) -> Docs:
