@@ -13,7 +13,7 @@ def test_a_generated_page_is_up_to_date(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["cli.md", "http.md", "mcp.md", "python.md"])
+@pytest.mark.parametrize("name", ["../README.md", "cli.md", "http.md", "mcp.md", "python.md"])
 def test_the_examples_of_a_page_run(engine, tmp_path, name):
     run_examples(DOCS / name, engine, tmp_path)
 
