@@ -11,6 +11,7 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
+import millpond.metrics  # noqa: F401 - importing registers them
 import millpond_services.graph.health  # noqa: F401
 from millpond.config.load import load_config
 from millpond_services.launcher.registry import PLUGINS, SERVICES
