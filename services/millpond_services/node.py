@@ -26,6 +26,8 @@ class Node:
     """Whether the broker is the single one that `millpond serve` started."""
     checks: dict[str, Callable[[], str | None]] = field(default_factory=dict)
     """A service adds one by name to say why it is not healthy; None means that it is."""
+    doors: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    """A service adds one to stop taking calls and finish those in hand, before anything else in its process stops."""
 
 
 Service = Callable[[Node], Awaitable[None]]

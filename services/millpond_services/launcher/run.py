@@ -18,6 +18,7 @@ from millpond.bus.broker import Broker
 from millpond.bus.commit import Stores
 from millpond.bus.consumer import GRACE_SECONDS
 from millpond.bus.fitness import check_broker
+from millpond.bus.roaming import roam
 from millpond.config.load import Config
 from millpond.errors import SetupError
 from millpond.listening import serve_http
@@ -48,12 +49,13 @@ async def run(names: list[str], config: Config, data: Path, nats_url: str) -> No
                 )
                 jobs |= {name: partial(service, node) for name, service in services.items()}
                 jobs["broker"] = partial(_stay_connected, node.broker)
+                jobs["roaming"] = partial(roam, node.broker)
             # What start-up built lives for ever, so the collector need not look at it again.
             gc.freeze()
             gc.set_threshold(20_000, 20, 20)
             # By then each job has run up to its first wait, and has registered its checks and queues.
             asyncio.get_running_loop().call_later(0.02, setattr, probes, "started", True)
-            await _run_jobs(jobs)
+            await _run_jobs(jobs, probes.node.doors if probes.node else [])
 
 
 def _service(name: str) -> Service:
@@ -98,12 +100,14 @@ async def _stay_connected(broker: Broker) -> None:
     raise ConnectionError("the broker closed the connection for good")
 
 
-async def _run_jobs(jobs: dict[str, Callable[[], Awaitable[None]]]) -> None:
+async def _run_jobs(jobs: dict[str, Callable[[], Awaitable[None]]], doors: list[Callable[[], Awaitable[None]]]) -> None:
     """Until one fails or this is cancelled. A job that returns has nothing to do, which is no reason to exit."""
     tasks = {name: asyncio.ensure_future(job()) for name, job in jobs.items()}
     try:
         await asyncio.gather(*map(asyncio.shield, tasks.values()), asyncio.Future())
     finally:
+        # Calls in hand need the components, which may be in this process.
+        await asyncio.gather(*(close() for close in doors))
         # The others need the store to finish what they have in hand.
         for last in (False, True):
             stopping = [task for name, task in tasks.items() if (name == "store") == last]

@@ -11,6 +11,7 @@ from nats.aio.client import Client
 
 from millpond import credentials, limits, times
 from millpond.bus.requests import Requests
+from millpond.bus.turns import sole_maker
 from millpond.config.settings import BrokerSettings
 from millpond.errors import SetupError, TryAgain
 from millpond.logs import log
@@ -167,6 +168,13 @@ class Broker:
                 return None
             raise
 
+    async def make(self, info_path: str, path: str, body: object) -> dict[str, Any]:
+        """Creates a stream or a consumer that was not found at `info_path`, unless another process does."""
+        if self.settings.replicas == 1:
+            return await self.api(path, body)
+        async with sole_maker(self.nc, self.subject(f"making.{info_path}")):
+            return await self.find(info_path) or await self.api(path, body, 5)
+
     async def ensure(self, stream: Stream) -> dict[str, Any]:
         """Makes the stream if it is missing, brings its limits up to date, and returns its info."""
         name = self.stream_name(stream)
@@ -185,7 +193,7 @@ class Broker:
             # The description tells this stream from an earlier one of the same name: it is the stream's epoch.
             fixed = {"storage": "file", "description": str(times.now())}
             try:
-                return await self.api(f"STREAM.CREATE.{name}", wanted | fixed)
+                return await self.make(f"STREAM.INFO.{name}", f"STREAM.CREATE.{name}", wanted | fixed)
             except Rejected:
                 if (info := await self.find(f"STREAM.INFO.{name}")) is None:
                     raise
@@ -205,9 +213,15 @@ class Broker:
         """One try at a JetStream publish to a full subject. After `TryAgain` the stream may still have taken it."""
         return int(_checked(await self.request(subject, data, timeout, headers))["seq"])
 
-    async def append(self, stream: Stream, subject: str, data: bytes, identity: str | None = None) -> int:
-        """Returns the message's sequence once the stream holds it, once. Outlasts an election, not a full stream."""
-        headers = {"Nats-Msg-Id": identity or secrets.token_hex(12)}
+    async def append(
+        self, stream: Stream, subject: str, data: bytes, identity: str | None = None, *, once: bool = True
+    ) -> int:
+        """Returns the message's sequence once the stream holds it. Outlasts an election, not a full stream.
+
+        Without `once` it may hold it twice. Prefer that where it is harmless: a 2.9 server that is killed after
+        dropping repeats numbers its copy of the stream differently from the others.
+        """
+        headers = {"Nats-Msg-Id": identity or secrets.token_hex(12)} if once else None
         deadline = asyncio.get_running_loop().time() + 15
         while True:
             try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import random
 
 import nats.errors
 from nats.aio.client import Client as Nats
@@ -15,6 +16,7 @@ from millpond.wire.common import check_request_size
 class NatsTransport:
     def __init__(self, url: str, token: str | None, prefix: str, headers: dict[str, str]) -> None:
         self._url = url
+        self._servers = random.sample(servers := url.split(","), len(servers))
         self._token = token
         self._prefix = prefix
         self._headers = headers
@@ -39,9 +41,11 @@ class NatsTransport:
         if token and token.startswith(discovery.KEY_PREFIX):
             raise MillpondError("unauthorized", "a limited key works over HTTP only; set MILLPOND_URL")
         self._nc = Nats()
+        self._servers.append(self._servers.pop(0))
         try:
             await self._nc.connect(
-                self._url.split(","),
+                list(self._servers),
+                dont_randomize=True,
                 **credentials.broker_options(self._url, token),
                 inbox_prefix=credentials.inbox_prefix(self._prefix),
                 error_cb=note,
@@ -65,17 +69,21 @@ class NatsTransport:
         # The broker counts headers too, and hangs up on a message that is too large.
         check_request_size(len(body), self._nc.max_payload - len(str(self._headers)) - 64)
         subject = f"{self._prefix}.api.{operation}"
+        nc = self._nc
         try:
             async with asyncio.timeout(None) as deadline:
                 self._deadlines.add(deadline)
                 try:
-                    return (await self._nc.request(subject, body, timeout, headers=self._headers or None)).data
+                    return (await nc.request(subject, body, timeout, headers=self._headers or None)).data
                 finally:
                     self._deadlines.discard(deadline)
-        except nats.errors.TimeoutError:
-            raise unanswered(self._url, timeout) from None
-        except (nats.errors.Error, TimeoutError):
-            raise unreachable(self._url) from None
+        except (nats.errors.Error, TimeoutError) as error:
+            # This server may be frozen, or cut off from the stores. The next call goes to another.
+            if len(self._servers) > 1 and nc is self._nc:
+                with contextlib.suppress(nats.errors.Error, OSError):
+                    await self.close()
+            late = isinstance(error, nats.errors.TimeoutError)
+            raise unanswered(self._url, timeout) if late else unreachable(self._url) from None
 
     async def _abandon(self) -> None:
         """Ends the calls whose answers went with the connection; nats-py would let them wait out their timeout."""

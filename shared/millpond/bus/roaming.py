@@ -1,0 +1,29 @@
+"""Leaves a server that is cut off from its cluster. It still answers pings, so the connection would stay for ever."""
+
+import asyncio
+import time
+
+from millpond.bus.broker import Broker
+from millpond.errors import TryAgain
+from millpond.logs import log
+
+_LOOK_SECONDS = 1
+_CUT_OFF_SECONDS = 9
+"""The longest that JetStream waits before an election, during which no server answers."""
+
+
+async def roam(broker: Broker) -> None:
+    if broker.settings.replicas == 1:
+        return
+    reached = time.monotonic()
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        try:
+            await broker.api("INFO", timeout=_LOOK_SECONDS)
+            reached = time.monotonic()
+        except TryAgain:
+            if broker.nc.is_connected and time.monotonic() - reached > _CUT_OFF_SECONDS:
+                log.warning("broker_cut_off")
+                await broker.nc.force_reconnect()
+                # Soon again, in case it has come back to the same server.
+                reached = time.monotonic() - _CUT_OFF_SECONDS / 2
