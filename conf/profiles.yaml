@@ -22,7 +22,7 @@ profiles:
       opening: 1.2
       substance: 2.3
       recency: 4.0         # with `prefer_recent`
-      rerank: 1.3          # with `rerank`
+      rerank: 1.4          # with `rerank`
 
   timeline_v1:
     ingest: [validate, persist, agent_properties, plugin_wordnet, plugin_chrono, embed, archive]
