@@ -1,7 +1,7 @@
 # DATA is the folder of public data sets that docs/benchmarks.md describes. The peers get an environment of their own.
 PEERS := .venv-peers
 
-.PHONY: bench bench-quality need-data
+.PHONY: bench bench-quality bench-scale need-data
 
 need-data:
 	@test -d "$(DATA)" || { echo "Set DATA to the folder of data sets; see docs/benchmarks.md." >&2; exit 1; }
@@ -17,3 +17,6 @@ bench: need-data setup $(PEERS)/installed
 
 bench-quality: need-data setup
 	$(BIN)/python -m tests.benchmarks.quality "$(DATA)"
+
+bench-scale: setup
+	$(BIN)/python -m tests.benchmarks.scale $(ARGS)

@@ -68,9 +68,11 @@ async def millpond(engine, data, singles):
     return {"name": "Millpond", "load": load, "finds": finds, "keys": keys, "writes": writes}
 
 
-def lancedb(python, data, singles):
+def lancedb(python, data, singles, tuned):
     questions = [{"lane": asked.lane, "query": asked.query} for asked in data.questions]
-    job = json.dumps({"model": MODEL, "records": data.records, "questions": questions, "singles": singles})
+    job = json.dumps(
+        {"model": MODEL, "records": data.records, "questions": questions, "singles": singles, "tuned": tuned}
+    )
     script = Path(__file__).parent / "peers/lancedb_hybrid.py"
     done = subprocess.run([python, script], input=job, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
@@ -96,10 +98,10 @@ def main():
         with engine:
             ready = time.perf_counter() - started
     bare = uvloop.run(bare_encoder(data.records))
-    peer = lancedb(arguments.peer_python, data, singles)
+    peer, tuned = (lancedb(arguments.peer_python, data, singles, tuned) for tuned in (False, True))
 
     print("| Engine | Records/s to searchable | Find p50 | One write p50 | Recall@10 |\n|---|---|---|---|---|")
-    for each in (ours, peer):
+    for each in (ours, peer, tuned):
         found = fmean(map(recall, each["keys"], (asked.evidence for asked in data.questions)))
         rate, find, write = len(data.records) / each["load"], median(each["finds"]), median(each["writes"])
         print(f"| {each['name']} | {rate:.0f} | {find * 1e3:.1f} ms | {write * 1e3:.1f} ms | {found:.3f} |")
