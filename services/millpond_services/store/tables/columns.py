@@ -1,6 +1,5 @@
 """A small fixed-size row for each record, which queries load as arrays to filter and rank a whole lane at once."""
 
-import re
 import struct
 from datetime import datetime
 from functools import lru_cache
@@ -34,7 +33,7 @@ ROW = np.dtype(
 """`length` counts terms; `asks` is set if the text ends in a question; `personal` is how much its writer speaks of
 themselves, up to 255; `bare` means no properties; `thread` is 0 for none; `current` is live and not superseded."""
 _ROW = struct.Struct("<II?B?IQqq??")
-_FIRST_PERSON = re.compile(r"\b(?:[Ii]|[Mm]y|[Ww]e|[Oo]ur)\b")
+_FIRST_PERSON = ("i", "my", "we", "our")
 
 COLUMNS = Table("columns", bytes)
 THREADS = Table("threads", int)
@@ -53,13 +52,14 @@ def source_code(source_type: str) -> int:
     return int.from_bytes(digest(source_type, size=8))
 
 
-def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, int] | None = None) -> None:
-    """`text` is the content and its number of terms, or None if it has not changed."""
+def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, dict[str, int]] | None = None) -> None:
+    """`text` is the content and its terms, or None if it has not changed."""
     lane, doc = lanes.split_place(place)
     if text:
-        content, length = text
+        content, terms = text
+        length = sum(terms.values())
         asks = content.rstrip().endswith(("?", "？", "؟"))
-        personal = min(255, len(_FIRST_PERSON.findall(content)) * 2550 // (length + 10))
+        personal = min(255, sum([terms.get(word, 0) for word in _FIRST_PERSON]) * 2550 // (length + 10))
     else:
         _, length, asks, personal, *_ = _ROW.unpack(COLUMNS.require(txn, place))
     thread = 0

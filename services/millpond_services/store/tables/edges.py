@@ -18,6 +18,7 @@ class IndexEdges(Command[bool], frozen=True, gc=False):
     sr_id: str
 
 
+@lru_cache(maxsize=1024)
 def property_term(text: str) -> str:
     return bounded(fold(text))
 

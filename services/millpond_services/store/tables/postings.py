@@ -31,34 +31,35 @@ POSTINGS = Table("postings", bytes)
 INDEXED = Table("indexed_terms", list[str])
 
 
-def _block(lane: int, block: int, space: bytes) -> bytes:
-    return lanes.place_of(lane, block) + space
+def _block(lane: bytes, block: int, space: bytes) -> bytes:
+    return lane + block.to_bytes(4) + space
 
 
 class _Changes(Buffer):
     def __init__(self, txn: Txn) -> None:
         super().__init__(txn)
-        self.added: dict[bytes, dict[str, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
+        self.added: dict[bytes, dict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
         self.removed: dict[bytes, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
 
     def remove(self, block: bytes, term: str, doc: int) -> None:
         self.removed[block][term].append(doc)
         if added := self.added[block][term]:
-            added[:] = _without(bytes(added), [doc])
+            added[:] = [_without(b"".join(added), [doc])]
 
     def flush(self) -> None:
-        raw, handle = self.txn.raw, self.txn.handles[POSTINGS.name]
+        # In key order, a cursor mostly finds the next key on the page that it is on.
+        cursor = POSTINGS.cursor(self.txn)
         for block, terms in self.added.items():
             removed = self.removed[block]
             for term in sorted(terms):
                 key = block + term.encode()
-                stored = raw.get(key, b"", handle)
+                stored = cursor.get(key, b"")
                 if term in removed:
                     stored = _without(stored, removed[term])
-                if value := stored + terms[term]:
-                    raw.put(key, value, db=handle)
+                if value := stored + b"".join(terms[term]):
+                    cursor.put(key, value)
                 else:
-                    raw.delete(key, db=handle)
+                    POSTINGS.delete(self.txn, key)
 
 
 def _without(packed: bytes, docs: list[int]) -> bytes:
@@ -68,8 +69,8 @@ def _without(packed: bytes, docs: list[int]) -> bytes:
 
 def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> None:
     """Replaces the record's terms in one space."""
-    lane, doc = lanes.split_place(place)
-    block = _block(lane, doc >> _BLOCK_BITS, space)
+    doc = int.from_bytes(place[4:])
+    block = _block(place[:4], doc >> _BLOCK_BITS, space)
     changes = txn.buffer(_Changes)
     for term in (old := INDEXED.get(txn, place + space)) or ():
         changes.remove(block, term, doc)
@@ -77,7 +78,7 @@ def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> N
         INDEXED.put(txn, place + space, list(weights))
         added, once = changes.added[block], _pack(doc, 1)
         for term, weight in weights.items():
-            added[term] += once if weight == 1 else _pack(doc, min(weight, 0xFFFF))
+            added[term].append(once if weight == 1 else _pack(doc, min(weight, 0xFFFF)))
     elif old:
         INDEXED.delete(txn, place + space)
 
@@ -85,8 +86,8 @@ def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> N
 def read(txn: Txn, lane: int, documents: int, term: str, *spaces: bytes) -> bytes:
     """The term's packed postings in a lane of that many documents, those of deleted records included."""
     get, handle, name = txn.raw.get, txn.handles[POSTINGS.name], term.encode()
-    blocks = range((documents >> _BLOCK_BITS) + 1)
-    return b"".join([get(_block(lane, block, space) + name, b"", handle) for block in blocks for space in spaces])
+    prefix, blocks = lanes.lane_prefix(lane), range((documents >> _BLOCK_BITS) + 1)
+    return b"".join([get(_block(prefix, block, space) + name, b"", handle) for block in blocks for space in spaces])
 
 
 PART = Part([POSTINGS, INDEXED])

@@ -31,7 +31,7 @@ def write_version(
     if new_text:
         records.CONTENTS.put(txn, records.content_key(place, new.content_hash), content)
         postings.index(txn, place, postings.WORD, terms)
-    columns.write_row(txn, place, new, (content, sum(terms.values())) if new_text else None)
+    columns.write_row(txn, place, new, (content, terms) if new_text else None)
     progress.begin(txn, place, new, plan, new_text=new_text, new_input=new_input)
 
 
