@@ -8,6 +8,7 @@ import msgspec
 import yaml
 
 from millpond.errors import MillpondError, SetupError
+from millpond.wire import remedies
 
 SHIPPED = Path(__file__).parent.parent / "conf"
 
@@ -64,7 +65,7 @@ class ConfigFile:
         try:
             return msgspec.convert(value, kind, strict=False)
         except (msgspec.ValidationError, MillpondError) as error:
-            raise self.error(entry, str(error).replace("`$.", "`")) from None
+            raise self.error(entry, remedies.for_mismatch(str(error), kind)) from None
 
     def entries(self, section: str, kind: type[T]) -> dict[str, T]:
         """The named entries of a file that has this one section."""

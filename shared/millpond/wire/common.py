@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from millpond import limits
 from millpond.errors import Refusal, as_error, invalid, too_large
+from millpond.wire import remedies
 
 DEFAULT_LANE = "default"
 
@@ -106,9 +107,9 @@ def decode(body: bytes | msgspec.Raw, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=kind)
     except msgspec.ValidationError as error:
-        raise invalid(str(error).replace("`$.", "`")) from None
+        raise invalid(remedies.for_mismatch(str(error), kind)) from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise invalid(f"the body is not valid JSON in UTF-8 ({type(error).__name__}: {error})") from None
+        raise invalid(remedies.for_malformed(bytes(body), error)) from None
 
 
 def raise_refusal(reply: bytes) -> bytes:

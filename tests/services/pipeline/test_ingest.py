@@ -100,6 +100,11 @@ async def test_a_request_id_makes_a_retry_safe(client, lane):
         ({"records": [{"content": "x"}] * 1001}, "too_large", "records"),
         ({"records": [{"content": "x" * limits.CONTENT_BYTES}] * 9}, "too_large", "request"),
         (b"{broken", "invalid", "JSON"),
+        ({"content": "cut \ud83d"}, "invalid", "lone surrogate"),
+        ({"contnt": "x"}, "invalid", "did you mean `content`"),
+        ({"text": "x"}, "invalid", "use one of: action, content, key"),
+        ({"content": "x", "wait": "all"}, "invalid", "use one of: searchable, stored"),
+        ({"content": "x", "supersedes": ["7"]}, "invalid", "32 hex digits"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
