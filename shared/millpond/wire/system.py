@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from millpond.wire.common import InLanes, Name, Number, Span, SrIds
+from millpond.wire.common import InLanes, Name, Number, Span, SrId, SrIds
 
 State = Literal["done", "pending", "skipped", "failed"]
 
@@ -72,6 +72,11 @@ class Rederive(InLanes, frozen=True, kw_only=True):
     """Without `sr_ids` or a lane, start a sweep now. With them, derive those records' tags and vectors afresh."""
 
     sr_ids: SrIds | None = None
+    sr_id: Annotated[SrId, Meta(description="One record, in place of `sr_ids`")] | None = None
+
+    @property
+    def records(self) -> list[str] | None:
+        return [*(self.sr_ids or ()), self.sr_id] if self.sr_id else self.sr_ids
 
 
 ParkedIds = Annotated[list[Number], Meta(max_length=1000, description="The `parked` numbers that `failures` lists")]

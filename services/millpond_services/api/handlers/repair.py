@@ -80,7 +80,7 @@ def _require_all_lanes(call: Call) -> None:
 
 async def retry(call: Call, request: Retry) -> Count:
     broker, parked = call.node.broker, request.parked or []
-    everything = request.sr_ids is None and request.source_ids is None and request.parked is None
+    everything = request.records is None and request.source_ids is None and request.parked is None
     if parked:
         _require_all_lanes(call)
     elif everything and call.reach is None:
@@ -89,7 +89,7 @@ async def retry(call: Call, request: Retry) -> Count:
         # Sent again, a parked write gets a new stamp, and would outrank the erasure.
         if parked and clearing.job(txn).running:
             raise TryAgain("an erasure is clearing the parked events; retry them when `status` shows it done")
-    records = await reopen(call.node, _chosen(call, None if everything else request.sr_ids or [], TROUBLED))
+    records = await reopen(call.node, _chosen(call, None if everything else request.records or [], TROUBLED))
     captures = await retry_captures(call, None if everything else request.source_ids or [])
     return Count(records + captures + sum([await parking.resend(broker, seq) for seq in parked]))
 
@@ -99,8 +99,8 @@ async def discard(call: Call, request: Discard) -> Count:
 
 
 async def rederive(call: Call, request: Rederive) -> Count:
-    if request.sr_ids is not None or call.reach is not None:
-        return Count(await reopen(call.node, _chosen(call, request.sr_ids, PROGRESS), afresh=True))
+    if request.records is not None or call.reach is not None:
+        return Count(await reopen(call.node, _chosen(call, request.records, PROGRESS), afresh=True))
     await request_sweep(call.node.broker, "request")
     return Count(0)
 
