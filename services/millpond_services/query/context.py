@@ -7,6 +7,7 @@ from millpond import times
 from millpond.errors import invalid
 from millpond.wire.gather import Context, ContextBlock
 from millpond.wire.plugins import Tokenize, Tokenized
+from millpond.wire.properties import split_property
 from millpond_services.api.call import Call
 from millpond_services.query import filters, windows
 from millpond_services.query.excerpts import opening
@@ -17,6 +18,7 @@ BYTES = "utf-8 bytes"
 """The count without a tokenizer. No tokenizer makes more tokens than there are bytes."""
 _TOKENS_PER_LINE = 60
 _MOST_HITS = 300
+_SPEAKER_LABELS = ("speaker", "author", "sender", "from_name", "from", "role")
 
 
 @dataclass
@@ -90,8 +92,15 @@ def _line(record: records.Record, words: str, doc: int, clock: windows.Clock) ->
         if record.occurred_at
         else times.moment_at(record.ingested_at, clock.zone)
     )
-    text = f"[{record.sr_id}] {said.date()}: {words}"
+    text = f"[{record.sr_id}] {said.date()}: {_speaker(words, record.properties)}{words}"
     return _Line(record.sr_id, words, text, (record.lane, record.thread or record.sr_id), (times.micros(said), doc))
+
+
+def _speaker(words: str, properties: list[str]) -> str:
+    """A prompt cannot use "I got the job" without knowing who said it."""
+    values = {label.lower(): value for label, value in map(split_property, reversed(properties))}
+    who = next((" ".join(values[label].split())[:80] for label in _SPEAKER_LABELS if label in values), None)
+    return "" if who is None or words.lower().startswith(f"{who.lower()}:") else f"{who}: "
 
 
 async def _count_tokens(call: Call, texts: list[str], degraded: list[str]) -> tuple[list[int], str]:

@@ -217,6 +217,13 @@ async def test_context_is_dated_cited_unrepeated_and_within_its_budget(client, l
     assert f"[{ids[1]}] 2026-02-03: {chat[1]}\n[{ids[2]}] 2026-02-03: {chat[2]}" in block["text"]
 
 
+async def test_context_says_who_spoke_unless_the_text_does(client, lane):
+    turns = [("I got the job.", "speaker:Ana"), ("Ben: Which job?", "Speaker:Ben")]
+    await store(client, lane, [{"content": text, "properties": [who], "thread": "t"} for text, who in turns])
+    block = await client.call("e_gather", action="context", query="job", lane=lane)
+    assert [line.split(": ", 1)[1] for line in block["text"].splitlines()] == ["Ana: I got the job.", "Ben: Which job?"]
+
+
 async def test_context_cuts_the_best_record_rather_than_leave_it_out(wordy, lane):
     async with wordy.client() as client:
         [sr_id] = await store(client, lane, ["The launch party " + "goes on and on " * 30])
