@@ -59,7 +59,7 @@ def _records(captured: Captured) -> Iterator[NewRecord]:
     shared += _people(message)
     dates = [mime.sent_at(message), mime.header(message, "date")]
     records = Records(captured, title=subject, thread=[*parents, *own_id, ""][0], dates=dates, shared=shared)
-    text = own_words(body, subject, bool(parents))
+    text = own_words(body, subject, bool(parents), dict(shared).get("from_name", ""))
     if not text.strip():
         # A mail without words is still a fact: who sent what, and when.
         text = subject or ", ".join(filter(None, (name for _, name in notes))) or "(no text)"

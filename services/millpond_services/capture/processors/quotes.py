@@ -28,15 +28,17 @@ _WROTE = re.compile(r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritt
 _OPENS = re.compile(r"(On|Am|Le|El|Il|Op|Em|Den) .*\d|\d{1,4}[-./年]\d")
 _CLOCK = re.compile(r"\d:\d\d")
 _INITIALS = re.compile(r"(?:.{0,500}[?.] )?\s{0,9}(?:\[(?!EXT|EXTERNAL)[A-Z][A-Za-z]{1,11}\]:?|[A-Z]{2,3}>) \w")
+_ARROW = re.compile(r"(?:.{0,500}\? *)?\s{0,9}(?:-{1,2}>|={1,2}>|→|(?:answer|antwort|réponse|respuesta) ?:) ?\w", re.I)
 _POINTS_BELOW = re.compile(
     r"\b(in-?line|below|interspersed|in (red|blue|green|bold|caps)|unten|ci-dessous|abajo|ниже|"
-    r"(my|see|added) (comments|answers|responses|replies|notes))\b",
+    r"(my|see|added) (comments|answers|responses|replies|notes)|in (the|your) (text|e?-?mail)|"
+    r"answered (your|the|each|all)( \w+)? questions?)\b",
     re.I,
 )
 
 
-def own_words(text: str, subject: str, answers_another: bool) -> str:
-    """`answers_another` says that the mail has In-Reply-To or References."""
+def own_words(text: str, subject: str, answers_another: bool, writer: str = "") -> str:
+    """`answers_another` says that the mail has In-Reply-To or References; `writer` is the sender's name."""
     if _FORWARD.match(subject):
         return text
     named_reply = _REPLY.match(subject) is not None
@@ -65,7 +67,7 @@ def own_words(text: str, subject: str, answers_another: bool) -> str:
             # History without quote marks runs to the end, and an answer typed into it looks like the rest.
             return (
                 text
-                if _needs_history(kept) or any(map(_INITIALS.match, lines[index:]))
+                if _needs_history(kept) or _has_remarks(lines[index:], writer)
                 else "\n".join(kept).rstrip("\n\t _-")
             )
         else:
@@ -89,6 +91,17 @@ def _forwards(kept: list[str], line: str) -> bool:
 def _needs_history(kept: list[str]) -> bool:
     own = "\n".join(kept)
     return not own.strip("\n\t _-") or _POINTS_BELOW.search(own) is not None
+
+
+def _has_remarks(history: list[str], writer: str) -> bool:
+    """Whether a line is marked as people mark their answers: by an arrow, initials or their own name."""
+    marks = [_INITIALS, _ARROW]
+    if names := re.findall(r"\w{2,}", writer)[:4]:
+        own = "|".join([" ".join(names), "".join(name[0] for name in names), *names])
+        marks.append(
+            re.compile(rf"(?:.{{0,500}}[?.] )?\s{{0,9}}(?:[\[(<](?:{own})[\])>]:?|(?:{own})(?::|>+| [-–])) \w", re.I)
+        )
+    return any(mark.match(line) for line in history for mark in marks)
 
 
 def _attribution(kept: list[str]) -> tuple[int, bool]:
