@@ -2,6 +2,7 @@
 
 from millpond.client import Client
 from millpond.config.sources import SourcesFile
+from millpond_services.capture.troubles import telling
 from millpond_services.node import Node
 from millpond_services.sources.running import Runner, run_all
 
@@ -15,4 +16,6 @@ def client_of(node: Node) -> Client:
 async def serve(node: Node) -> None:
     sources = SourcesFile(node.config.folder).connectors("sources")
     async with client_of(node) as client:
-        await run_all([Runner(name, source, client, node.data) for name, source in sources.items()])
+        runners = [Runner(name, source, client, node.data) for name, source in sources.items()]
+        async with telling(node.broker, "sources", lambda: {each.name: each.trouble for each in runners}):
+            await run_all(runners)

@@ -1,14 +1,21 @@
 """Names for the things in a file that stay the same from one reading to the next."""
 
+import re
 from collections import Counter
 from hashlib import blake2b
 from urllib.parse import quote
 
 _LONGEST = 200
+_BASE = re.compile(r"^.*(?=#[0-9a-f]{24}(;\d+)?$)")
 
 
 def digest(data: bytes) -> str:
     return blake2b(data, digest_size=12).hexdigest()
+
+
+def without_base(name: str) -> str:
+    """What stays of the name that `Names` made from a digest when its file moves. Any other name stays whole."""
+    return _BASE.sub("", name)
 
 
 class Names:

@@ -82,6 +82,7 @@ class NatsStream(Source, frozen=True, kw_only=True):
         reader = await js.pull_subscribe_bind(name, self.stream)
         received = 0
         try:
+            await poll.checkpoint()  # Shows the source as working again even if the stream stays quiet.
             while True:
                 messages = []
                 with contextlib.suppress(TimeoutError):

@@ -113,6 +113,16 @@ class Outbox:
             body = Raw(msgspec.json.encode({"source_id": name, "deleted": True}))
             await self._add_capture(_Entry(body, name, deletion=True), name)
 
+    async def is_erased(self, sr_id: str) -> bool:
+        """Of a record that the engine once held. One that is only deleted still has its trace."""
+        try:
+            await self._call("e_audit", action="trace", sr_id=sr_id, page_size=1)
+        except MillpondError as error:
+            if error.code != "not_found":
+                raise
+            return True
+        return False
+
     async def registered(self, source_types: Sequence[str]) -> list[str]:
         """Those that the engine accepts. Deleting what was never captured asks that, and changes nothing."""
         probes = [

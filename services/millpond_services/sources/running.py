@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from millpond.client import Client
 from millpond.errors import MillpondError, TryAgain
@@ -24,6 +25,8 @@ class Runner:
         self._client = client
         self._cursor = CursorFile(data / "sources" / f"{name}.json", hidden(source.type, source.lane, source.place))
         self._failures = 0
+        self.trouble: str | None = None
+        """Why the source is failing, until a poll next gets as far as a checkpoint."""
 
     async def once(self) -> Summary | None:
         """None if the engine accepts none of the source's types. Raises `MillpondError` if the poll fails."""
@@ -39,6 +42,7 @@ class Runner:
                     return await self._keep_polling()
             except MillpondError as error:
                 self._failures = 1 if time.monotonic() - started > _LONGEST_PAUSE else self._failures + 1
+                self.trouble = error.message
                 seconds = pause(self._failures + 4, _LONGEST_PAUSE)
                 log.warning("source_failed", source=self.name, reason=error.message, retry_seconds=seconds)
             await asyncio.sleep(seconds)
@@ -75,12 +79,17 @@ class Runner:
             if source.source_types and not registered:
                 remedy = "add it to `source_types` in the engine's sources.yaml"
                 log.warning("source_type_not_registered", source=self.name, types=source.source_types, remedy=remedy)
+                self.trouble = f"its source type is not registered; {remedy}"
                 return None
             cursor = self._cursor.load()
-            poll = Poll(self.name, self._client, outbox, cursor, once, registered, lambda: self._cursor.save(cursor))
+            poll = Poll(self.name, self._client, outbox, cursor, once, registered, lambda: self._save(cursor))
             await source.poll(poll)
             await poll.checkpoint()
         return outbox.summary
+
+    def _save(self, cursor: dict[str, Any]) -> None:
+        self._cursor.save(cursor)
+        self.trouble = None
 
 
 async def run_all(runners: list[Runner]) -> None:

@@ -93,6 +93,38 @@ async def test_rows_follow_their_file_outlast_a_bad_save_and_stay_deleted(engine
     assert await text_of(client, lane) == "two"
 
 
+async def test_an_erased_row_stays_out_when_its_file_moves_or_comes_back(client, lane, tmp_path):
+    (vault := tmp_path / "vault").mkdir()
+    (file := vault / "rows.csv").write_text("content,thread\nsecret,t\nplain,t\n")
+    runner = Runner("vault", Folder(type="folder", path=str(vault), lane=lane), client, tmp_path)
+    await runner.once()
+    [secret] = [each.sr_id for each in await entries(client, lane) if each.content == "secret"]
+    await client.call("e_system", action="erase", sr_ids=[secret])
+    for place, expected in [(vault / "moved.csv", "plain"), (tmp_path / "away.csv", ""), (vault / "rows.csv", "plain")]:
+        file = file.rename(place)
+        await runner.once()
+        assert await text_of(client, lane) == expected
+
+
+async def test_status_shows_a_source_while_it_fails(engine, client, lane, tmp_path):
+    async def state():
+        return (await client.status()).details.get("sources", {}).get(lane, "")
+
+    async def shows(text):
+        return text in await state()
+
+    engine.configure(sources={"sources": {lane: {"type": "folder", "path": str(tmp_path / "late"), "lane": lane}}})
+    service = engine.run_service("sources")
+    try:
+        await eventually(lambda: shows("is not a folder"))
+        (tmp_path / "late").mkdir()
+        await eventually(lambda: shows("ok"))
+        assert await state() == "ok"
+    finally:
+        service.terminate()
+        service.wait()
+
+
 async def test_a_folder_that_cannot_be_listed_keeps_its_notes_and_no_others(client, lane, tmp_path, monkeypatch):
     vault = tmp_path / "vault"
     (vault / "locked" / "deep").mkdir(parents=True)

@@ -147,6 +147,7 @@ async def test_the_command_line_shows_a_failing_peer_and_never_its_key(engine, c
         ("in_sync", 1),
     ]
     assert synced.returncode == 3
+    assert sorted(each[:8] for each in (await there.status()).details["peers"].values()) == ["failing:", "in_sync"]
     assert other.cli("peer", "remove", "down").returncode == 0
     listed = other.cli("peer", "list").stdout
     assert ("in sync" in listed, "down" in listed, key in listed + synced.stdout) == (True, False, False)
