@@ -10,7 +10,7 @@ from millpond.bus import streams
 from millpond.bus.broker import Broker
 from millpond.bus.consumer import Queue
 
-Cause = Literal["start", "hour", "request", "plugin_back", "queues_lost", "model"]
+Cause = Literal["start", "hour", "request", "plugin_back", "queues_lost", "model", "undelete"]
 
 REDERIVE = Queue(streams.SCHEDULE, "sweep", "schedule.rederive", "sweep")
 

@@ -164,6 +164,7 @@ async def test_a_new_version_is_derived_again_by_the_sweep(tmp_path, cron):
         with engine:
             async with engine.client() as client:
                 sr_id = (await client.ingest("Some text.", wait="searchable")).sr_id
+                await client.delete(hidden := (await client.ingest("Put away.", wait="searchable")).sr_id)
         plugin.answer = lambda _: (200, {"eps": [{"label": "kind", "value": "newer"}]})
         engine.configure(plugins={"plugins": {"mine": plugin.entry(version="2")}})
         with engine:
@@ -178,4 +179,8 @@ async def test_a_new_version_is_derived_again_by_the_sweep(tmp_path, cron):
 
                 await eventually(redone)
                 assert (await client.call("e_gather", action="count", match=["zebrafish"]))["total"] == 0
+                if cron == "true":
+                    await client.call("e_system", action="undelete", sr_ids=[hidden])
+                    await client.until_idle()
+                    assert (await client.inspect(hidden)).tags == ["newer"]
         assert plugin.calls_about("Some text") == 2

@@ -7,6 +7,7 @@ from millpond.wire.system import Count
 from millpond_services.api.action import Action
 from millpond_services.api.call import Call
 from millpond_services.api.selection import write_selected
+from millpond_services.scheduler.events import request_sweep
 from millpond_services.writes import SetDeleted
 
 
@@ -15,7 +16,11 @@ async def delete(call: Call, request: Selection) -> Count:
 
 
 async def undelete(call: Call, request: Selection) -> Count:
-    return Count(await write_selected(call, request, partial(SetDeleted, False)))
+    count = await write_selected(call, request, partial(SetDeleted, False))
+    if count and call.node.config.cron_enabled:
+        # Sweeps pass over deleted records, so these may lack what a newer profile, plugin or model derives.
+        await request_sweep(call.node.broker, "undelete")
+    return Count(count)
 
 
 SYSTEM_ACTIONS = [
