@@ -66,7 +66,16 @@ def timeline(
     page = with_client(lambda client: client.timeline(**fields), as_json=as_json)
     if as_json:
         return print_json(page)
-    return _print_page(page, lambda entry: str(entry.content_time if "content" in order_by else entry.ingested_at))
+    _print_page(page, lambda entry: str(entry.content_time if "content" in order_by else entry.ingested_at))
+    if (window := page.window) and (window.start or window.end):
+        bounds = " ".join(
+            filter(None, [window.start and f"from {window.start}", window.end and f"before {window.end}"])
+        )
+        hint = (
+            "" if "content" in order_by else ", by time of ingest; try --order-by content_time_asc for when it happened"
+        )
+        print(f"Window: {bounds}{hint}.", file=sys.stderr)
+    return None
 
 
 @app.command()

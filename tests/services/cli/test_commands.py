@@ -64,6 +64,11 @@ def test_a_body_comes_from_standard_input_and_all_pages_are_followed(run, lane):
     assert run("call", "timeline", "list", "--lane", lane, "--page-size", 2, "--all-pages").count("Note") == 5
 
 
+def test_a_timeline_says_which_window_and_which_time_it_used(engine, lane):
+    told = engine.cli("timeline", "what did we discuss in May 2020", "--lane", lane).stderr
+    assert "from 2020-05-01 before 2020-06-01, by time of ingest" in told
+
+
 def test_a_key_made_here_works_here(run, engine, lane):
     key = run("key", "create", "--lane", lane, "--access", "write", "--json")["key"]
     as_key = {"MILLPOND_TOKEN": key, "MILLPOND_URL": engine.url}
