@@ -18,7 +18,7 @@ from millpond.logs import log
 from millpond.retry import pause, persist
 from millpond.wire.audit import Event
 from millpond_services.capture.polling import client_of
-from millpond_services.capture.troubles import telling
+from millpond_services.capture.troubles import state_of, telling
 from millpond_services.node import Node
 from millpond_services.sinks.base import Reach, Sink
 
@@ -76,7 +76,7 @@ async def serve(node: Node) -> None:
     sinks, since = file.connectors("sinks"), min(file.changed_at, times.now())
     troubles: dict[str, str | None] = dict.fromkeys(sinks)
     async with (
-        telling(node.broker, "sinks", troubles.copy),
+        telling(node.broker, "sinks", lambda: {name: state_of(trouble) for name, trouble in troubles.items()}),
         client_of(node) as client,
         aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as http,
         asyncio.TaskGroup() as group,

@@ -2,7 +2,7 @@
 
 from millpond.client import Client
 from millpond.config.sources import SourcesFile
-from millpond_services.capture.troubles import telling
+from millpond_services.capture.troubles import state_of, telling
 from millpond_services.node import Node
 from millpond_services.sources.running import Runner, run_all
 
@@ -13,9 +13,13 @@ def client_of(node: Node) -> Client:
     return Client(url, token=node.token or None, prefix=node.broker.settings.prefix)
 
 
+def _state(runner: Runner) -> str:
+    return state_of(runner.trouble) if runner.started or runner.trouble else "starting"
+
+
 async def serve(node: Node) -> None:
     sources = SourcesFile(node.config.folder).connectors("sources")
     async with client_of(node) as client:
         runners = [Runner(name, source, client, node.data) for name, source in sources.items()]
-        async with telling(node.broker, "sources", lambda: {each.name: each.trouble for each in runners}):
+        async with telling(node.broker, "sources", lambda: {each.name: _state(each) for each in runners}):
             await run_all(runners)

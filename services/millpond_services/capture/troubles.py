@@ -19,15 +19,12 @@ def state_of(trouble: str | None) -> str:
 
 
 @contextlib.asynccontextmanager
-async def telling(
-    broker: Broker, section: Section, troubles: Callable[[], dict[str, str | None]]
-) -> AsyncIterator[None]:
-    """`troubles` gives, by name, why each is failing now, or None."""
+async def telling(broker: Broker, section: Section, states: Callable[[], dict[str, str]]) -> AsyncIterator[None]:
+    """`states` gives, by name, how each stands now."""
 
     async def answer(message: Msg) -> None:
         if message.reply:
-            states = {name: state_of(trouble) for name, trouble in troubles().items()}
-            await broker.publish(message.reply, msgspec.json.encode(states))
+            await broker.publish(message.reply, msgspec.json.encode(states()))
 
     subscription = await broker.nc.subscribe(broker.subject(f"troubles.{section}"), section, answer)
     try:

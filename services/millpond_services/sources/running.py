@@ -25,6 +25,7 @@ class Runner:
         self._client = client
         self._cursor = CursorFile(data / "sources" / f"{name}.json", hidden(source.type, source.lane, source.place))
         self._failures = 0
+        self.started = False
         self.trouble: str | None = None
         """Why the source is failing, until a poll next gets as far as a checkpoint."""
 
@@ -89,7 +90,7 @@ class Runner:
 
     def _save(self, cursor: dict[str, Any]) -> None:
         self._cursor.save(cursor)
-        self.trouble = None
+        self.started, self.trouble = True, None
 
 
 async def run_all(runners: list[Runner]) -> None:
