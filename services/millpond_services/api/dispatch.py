@@ -13,6 +13,7 @@ from millpond_services.api.access import resolve
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.call import Call, Grant
 from millpond_services.api.engine import Engine
+from millpond_services.store.room import require_room
 
 
 class _Chosen(Struct):
@@ -50,6 +51,8 @@ async def _run(engine: Engine, operation: Operation, body: bytes, grant: Grant) 
         raise MillpondError("forbidden", f"{operation.name} {action.name} needs {lacking}")
     request = body if action.raw else decode(body, action.request)
     call = Call.of(engine, grant, request, needs_lane=action.needs_lane)
+    if action.access == "write":
+        require_room(engine.store.database.folder)
     if not action.raw:
         await engine.freshness.catch_up()
     return await action.handler(call, request)

@@ -1,6 +1,7 @@
 """Carries an HTTP caller's request to the NATS operations."""
 
 import hmac
+from collections.abc import Awaitable, Callable
 
 import msgspec
 from aiohttp import web
@@ -11,6 +12,7 @@ from millpond.wire.common import check_request_size
 from millpond.wire.keys import KEY_HEADER, Limit
 from millpond_services.api.access import grant_for, hash_of, read_limit
 from millpond_services.api.call import Grant
+from millpond_services.api.forwarding import Forwarder
 from millpond_services.node import Node
 from millpond_services.store.tables.keys import Key, ValidKey
 
@@ -30,6 +32,13 @@ def json_response(body: bytes, status: int = 200) -> web.Response:
 class Gateway:
     def __init__(self, node: Node) -> None:
         self.node = node
+        self._request: Callable[[str, bytes, float, dict[str, str] | None], Awaitable[bytes]] = node.broker.request
+
+    async def listen(self) -> None:
+        # Under `serve` the store shares this process, and cannot fail without it.
+        if not self.node.own_broker:
+            await (forwarder := Forwarder(self.node.broker)).listen()
+            self._request = forwarder.request
 
     async def grant(self, request: web.Request) -> Grant:
         """What the caller may do now, for a route that is not an operation. Refuses one with no valid key."""
@@ -49,8 +58,7 @@ class Gateway:
     async def send(self, request: web.Request, operation: str, body: bytes, limit: Limit | None = None) -> bytes:
         """The operation's answer to `body`, asked as the request's caller. `limit` replaces the caller's own."""
         headers = self._credentials(request) | (limit.header() if limit else {})
-        broker = self.node.broker
-        return await broker.request(broker.subject(f"api.{operation}"), body, _ANSWER_SECONDS, headers or None)
+        return await self._request(self.node.broker.subject(f"api.{operation}"), body, _ANSWER_SECONDS, headers or None)
 
     def _credentials(self, request: web.Request) -> dict[str, str]:
         """The headers that tell a store who is calling."""

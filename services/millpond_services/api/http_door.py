@@ -47,6 +47,7 @@ async def serve(node: Node) -> None:
     if not node.token:
         raise SetupError("the api service needs a secret; set MILLPOND_TOKEN")
     app, gateway = web.Application(middlewares=[_refusals]), Gateway(node)
+    await gateway.listen()
     for add_routes in declared(routes, "add_routes"):
         add_routes(app, gateway)
     await serve_http(app, "api", discovery.HTTP_PORT)

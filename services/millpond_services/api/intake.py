@@ -23,6 +23,7 @@ _read_answers = msgspec.msgpack.Decoder(list[Answer]).decode
 class Intake:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
+        self._clustered = broker.settings.replicas > 1
         self._inbox = broker.nc.new_inbox()
         self._waiting: dict[str, tuple[int, dict[int, Answer], asyncio.Event]] = {}
 
@@ -39,12 +40,20 @@ class Intake:
 
     async def accept(self, writes: Sequence[Write], claims: list[Claim] | None = None, reply: str = "") -> None:
         """Returns once intake holds the writes. Raises `TryAgain` if it is full or the broker is away."""
+        await self._append(*self._pack(writes, claims, reply))
+
+    def _pack(self, writes: Sequence[Write], claims: list[Claim] | None, reply: str) -> tuple[Track, bytes]:
+        # A cluster can forget a message's id in a failover, so there the stores drop repeats, by their claims.
+        if self._clustered and not claims:
+            claims = [Claim(secrets.token_bytes(16), b"") for _ in writes]
         data = msgspec.msgpack.encode(Submission(list(writes), reply, claims))
         small = len(writes) <= _EXPRESS_WRITES and len(data) <= _EXPRESS_BYTES
-        track: Track = "express" if reply and small else "main"
+        return "express" if reply and small else "main", data
+
+    async def _append(self, track: Track, data: bytes) -> None:
         queue = queue_of(self._broker, "validate", track)
         try:
-            await self._broker.append(queue.stream, queue.subject, data)
+            await self._broker.append(queue.stream, queue.subject, data, once=not self._clustered)
         except TryAgain as error:
             if error.code == "overloaded":
                 raise TryAgain(

@@ -1,6 +1,5 @@
 """Serves the operations as a NATS micro service. Every store joins one queue group."""
 
-import asyncio
 import contextlib
 from importlib.metadata import version
 
@@ -14,6 +13,7 @@ from millpond.errors import Problem, Refusal
 from millpond_services.api.action import Operation
 from millpond_services.api.dispatch import answer
 from millpond_services.api.engine import Engine
+from millpond_services.api.forwarding import WANTS_BEATS, beat
 from millpond_services.api.operations import OPERATIONS
 from millpond_services.tasks import Tasks
 
@@ -25,12 +25,17 @@ _BUSY = msgspec.json.encode(Refusal(Problem("overloaded", "too many calls are in
 async def serve_operations(engine: Engine) -> None:
     broker = engine.node.broker
     held = 0
+    beating: set[str] = set()
 
     async def reply(operation: Operation, request: Request) -> None:
         nonlocal held
+        inbox = request._msg.reply  # The library has no public way to it.
+        if inbox.endswith(WANTS_BEATS):
+            beating.add(inbox)
         try:
             data = await answer(engine, operation, request.data, request.headers)
         finally:
+            beating.discard(inbox)
             held -= len(request.data)
         with contextlib.suppress(ValueError):  # A publish that asks for no reply.
             await request.respond(data)
@@ -56,7 +61,7 @@ async def serve_operations(engine: Engine) -> None:
                 await service.add_endpoint(
                     name=name, subject=broker.subject(f"api.{name}"), handler=endpoint(operation)
                 )
-            await asyncio.Future()
+            await beat(broker, beating)
         finally:
             with contextlib.suppress(nats.errors.Error):
                 await service.stop()

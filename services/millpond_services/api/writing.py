@@ -1,5 +1,6 @@
 """What `e_ingest`, `e_update` and `e_property` share: `request_id`, `wait`, and seeing an edit through."""
 
+import secrets
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -38,8 +39,10 @@ def blank_edit(call: Call, request: Editing) -> Edit:
 
 async def store_edit(call: Call, request: Editing, edit: Edit) -> Written:
     """An edit that a later write overtook goes round again, so edits made at the same time all apply."""
+    # On a cluster any of the tries may arrive twice, and only one claim for them all keeps the edit single.
+    request_id = request.request_id or (secrets.token_hex(16) if call.node.broker.settings.replicas > 1 else None)
     for _ in range(_EDIT_TRIES):
-        result = (await store_records(call, {0: edit}, request.request_id, request.wait))[0]
+        result = (await store_records(call, {0: edit}, request_id, request.wait))[0]
         if isinstance(result, Refusal):
             raise as_error(result.error)
         if result.status != "overtaken":

@@ -91,7 +91,7 @@ class Bucket:
             "num_replicas": self._broker.settings.replicas,
             "duplicate_window": 10**9,
         }
-        return await self._broker.api(f"STREAM.CREATE.KV_{self.name}", config)
+        return await self._broker.make(f"STREAM.INFO.KV_{self.name}", f"STREAM.CREATE.KV_{self.name}", config)
 
     async def _keep_up(self, head: Head) -> None:
         """Returns when the bucket is not as this copy left it."""
@@ -128,6 +128,16 @@ class Bucket:
 
     async def _write(self, head: Head, rows: list[tuple[int, str, bytes]]) -> Head | None:
         """None if another writer came between."""
+        if self._broker.settings.replicas == 1:
+            return await self._write_chain(head, rows)
+        # A server that restarts forgets the last message's id, and its copy would refuse the rest of a chain.
+        for row in rows:
+            if (written := await self._write_chain(head, [row])) is None:
+                return None
+            head = written
+        return head
+
+    async def _write_chain(self, head: Head, rows: list[tuple[int, str, bytes]]) -> Head | None:
         headers = {"Nats-Expected-Last-Sequence": str(head.seq)}
         if not head.seq:
             # nats-server 2.9 reads an expected sequence of 0 as none, but not a subject's.
@@ -143,7 +153,7 @@ class Bucket:
                 await self._broker.publish(subject, state, headers=headers)
                 headers = {"Nats-Expected-Last-Msg-Id": identity}
         try:
-            return Head(await self._broker.store(subject, state, 10, headers), change, entity)
+            return Head(await self._broker.store(subject, state, 2 + len(rows) / 100, headers), change, entity)
         except TryAgain:
             if (await self._state()).get("last_seq") == head.seq:
                 raise

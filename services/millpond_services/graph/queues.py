@@ -70,4 +70,4 @@ async def make_stream(broker: Broker, subject: str) -> None:
         "max_bytes": broker.settings.intake_bytes,
         "num_replicas": broker.settings.replicas,
     }
-    await broker.api(f"STREAM.CREATE.{name}", config)
+    await broker.make(f"STREAM.INFO.{name}", f"STREAM.CREATE.{name}", config)

@@ -38,5 +38,5 @@ async def send(broker: Broker, component: str, track: Track, events: Sequence[Wr
         pack.append(msgspec.Raw(msgspec.msgpack.encode(event)))
         size += len(pack[-1])
         if index == len(events) or len(pack) == EVENTS_PER_PACK or size >= BYTES_PER_PACK:
-            await broker.append(queue.stream, queue.subject, msgspec.msgpack.encode(pack))
+            await broker.append(queue.stream, queue.subject, msgspec.msgpack.encode(pack), once=False)
             pack, size = [], 0

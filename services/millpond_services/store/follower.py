@@ -7,18 +7,24 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
 
+import lmdb
+
 from millpond import metrics, times
 from millpond.bus import streams
 from millpond.bus.broker import Broker, Stored
 from millpond.bus.commit import log_entry
-from millpond.bus.pull import Puller
+from millpond.bus.pull import Delivery, Puller
 from millpond.errors import TryAgain
 from millpond.logs import log
+from millpond_services.store.room import is_full
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import LogIncomplete, Position, note_break
 
 _BYTES_PER_TRANSACTION = 256 * 1024
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
+_BEHIND_AFTER = 3 * times.SECOND
+_DOUBTED_AFTER = 2 * times.SECOND
+_STALL_SECONDS = 1.5
 
 
 class Follower:
@@ -30,6 +36,8 @@ class Follower:
         self._stream = broker.stream_name(streams.LOG)
         self.caught_up = asyncio.Event()
         """Set once the store has reached what was the log's end when it started."""
+        self.behind = False
+        """Whether it is working through entries that are seconds old."""
 
     async def run(self) -> None:
         while True:
@@ -38,11 +46,21 @@ class Follower:
                     await self._follow(*await self._locate())
             except LogIncomplete as lack:
                 await self._recover(lack)
+            except lmdb.Error:
+                if not is_full(self._store.database.folder):
+                    raise
+                if not self._store.disk_full:
+                    log.error("disk_full", folder=str(self._store.database.folder))
+                self._store.disk_full = True
+                await asyncio.sleep(1)
             await asyncio.sleep(0.05)
 
     async def _locate(self) -> tuple[int, int, int]:
         """The log's epoch, the first sequence to apply, and the last there is."""
         info = await self._broker.ensure(streams.LOG)
+        # During an election any server answers, from a copy that may be far behind.
+        if not info.get("cluster", {"leader": True}).get("leader"):
+            raise TryAgain("the log has no leader")
         epoch = int(info["config"].get("description") or 0)
         first, last = max(1, info["state"]["first_seq"]), info["state"]["last_seq"]
         here = self._store.position
@@ -69,6 +87,8 @@ class Follower:
             # A leader that was just elected can be behind on reads, but not once it has taken a write.
             await self._append_nothing()
             entry = await self._broker.message(streams.LOG, here.seq)
+        if entry is None and (await self._broker.state(streams.LOG)).first_seq > first:
+            raise TryAgain("the log was trimmed meanwhile")
         return entry is not None and _micros(entry) == here.time // 1000
 
     async def _first_after(self, time: int, first: int, last: int) -> int:
@@ -103,24 +123,57 @@ class Follower:
             while True:
                 if expected > last:
                     self.caught_up.set()
-                batch = await puller.take(256, _BYTES_PER_TRANSACTION)
+                batch = await self._next_batch(puller, expected)
                 in_order = [entry.seq for entry in batch] == list(range(expected, expected + len(batch)))
                 if not in_order or connection != self._broker.nc.stats["reconnects"]:
                     await self._check_gap(expected)
                     return
+                remaining = batch[-1].remaining
+                if self._broker.settings.replicas > 1 and (expected <= last or _age(batch[0]) > _DOUBTED_AFTER):
+                    batch = await self._as_the_leader_has(batch)
                 expected += len(batch)
                 applied = self._store.apply([(Position(epoch, e.seq, e.time), e.data) for e in batch])
-                metrics.STORE_LAG.labels("log").set(batch[-1].remaining)
+                self._store.disk_full = False
+                self.behind = remaining > 0 and _age(batch[-1]) > _BEHIND_AFTER
+                metrics.STORE_LAG.labels("log").set(remaining)
                 stale = 0 if self.caught_up.is_set() else times.now() - _ANSWERS_STALE_AFTER
                 for subject, time, results in applied.answers:
                     if time > stale:
                         await self._broker.publish(subject, results)
                 await asyncio.sleep(0)
 
+    async def _as_the_leader_has(self, batch: list[Delivery]) -> list[Delivery]:
+        """A 2.9 leader that was deposed can keep an entry that was never committed, in place of the one that was.
+
+        Only a store that is seconds behind can meet it, since the election took that long.
+        """
+        found = await asyncio.gather(*(self._broker.message(streams.LOG, entry.seq) for entry in batch))
+        theirs = [Delivery.of(stored) for stored in found if stored]
+        if len(theirs) < len(batch):
+            raise TryAgain("the log was trimmed meanwhile")
+        if wrong := [ours.seq for ours, true in zip(batch, theirs, strict=True) if ours.time != true.time]:
+            log.warning("log_copy_differs", entries=wrong)
+        return theirs
+
+    async def _next_batch(self, puller: Puller, expected: int) -> list[Delivery]:
+        while True:
+            due = self._store.log_end >= expected
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_STALL_SECONDS):
+                    return await puller.take(256, _BYTES_PER_TRANSACTION)
+            self.behind = False
+            if due:
+                self._store.log_end = 0
+                raise TryAgain("the consumer is on a server whose copy of the log has stalled")
+
     async def _check_gap(self, expected: int) -> None:
         state = await self._broker.state(streams.LOG)
         if state.first_seq < expected < state.last_seq and not await self._broker.message(streams.LOG, expected):
             raise LogIncomplete(f"log entry {expected} is missing")
+
+
+def _age(entry: Delivery) -> int:
+    return times.now() - entry.time // 1000
 
 
 def _micros(entry: Stored) -> int:

@@ -8,6 +8,7 @@ from millpond.bus import streams
 from millpond.bus.broker import Broker
 from millpond.bus.commit import log_entry
 from millpond.errors import TryAgain
+from millpond_services.store.room import FULL
 from millpond_services.store.store import Store
 from millpond_services.store.tables.receipts import ENTRY_RESULTS
 
@@ -21,6 +22,8 @@ class Freshness:
         self._broker = broker
         self._store = store
         self._alone = may_be_alone
+        self.has_company = False
+        """Whether another store has been heard."""
         self._running: asyncio.Task[None] | None = None
         self._next: asyncio.Task[None] | None = None
 
@@ -30,7 +33,7 @@ class Freshness:
 
         async def hear(message: Msg) -> None:
             if message.reply != inbox:
-                self._alone = False
+                self._alone, self.has_company = False, True
                 if message.reply:
                     await message.respond(b"")
 
@@ -41,6 +44,8 @@ class Freshness:
     async def catch_up(self) -> None:
         if self._alone:
             return
+        if self._store.disk_full:
+            raise TryAgain(f"{FULL}; free some space", "overloaded")
         # An entry already on its way may be older than a write that this reader has seen acknowledged.
         if self._next is None:
             self._next = asyncio.create_task(self._pass_barrier(self._running))
@@ -61,7 +66,9 @@ class Freshness:
 
     async def _append(self, data: bytes) -> bool:
         try:
-            await self._broker.store(self._broker.subject("log"), data, 0.5)
-        except TryAgain:
+            self._store.log_end = await self._broker.store(self._broker.subject("log"), data, 0.5)
+        except TryAgain as error:
+            if error.code == "overloaded":
+                raise
             return False
         return True

@@ -10,7 +10,7 @@ from itertools import islice
 import msgspec
 
 from millpond.bus import streams
-from millpond.bus.broker import Broker
+from millpond.bus.broker import Broker, Rejected
 from millpond.errors import TryAgain
 from millpond_services.store.store import Store
 from millpond_services.store.tables.changes import changes_after, last_change
@@ -18,15 +18,25 @@ from millpond_services.store.tables.changes import changes_after, last_change
 _AT_ONCE = 256
 _REST_SECONDS = 0.02
 """After catching up, so that a stream of single writes does not pay for a round trip each."""
+_STAND_BY_SECONDS = 1
+"""A store that lost a race relays again only once the feed has stood still for this long with changes due."""
+_FIRST = {"Nats-Msg-Id": "1", "Nats-Expected-Last-Subject-Sequence": "0"}
 
 
 async def relay(broker: Broker, store: Store) -> None:
+    feed, standing_by = streams.feed(broker.settings), False
     while True:
         try:
-            relayed = (await broker.state(streams.feed(broker.settings))).last_seq
+            relayed = (await broker.state(feed)).last_seq
+            if standing_by:
+                await store.until(lambda txn, relayed=relayed: last_change(txn) > relayed)  # type: ignore[misc]
+                await asyncio.sleep(_STAND_BY_SECONDS)
+                if (await broker.state(feed)).last_seq != relayed:
+                    continue
             while True:
                 relayed = await _relay_after(broker, store, relayed)
-        except TryAgain:
+        except TryAgain as error:
+            standing_by = isinstance(error, Rejected)
             await asyncio.sleep(0.25)
 
 
@@ -36,8 +46,8 @@ async def _relay_after(broker: Broker, store: Store, relayed: int) -> int:
         events = [change.event(seq) for seq, change in islice(changes_after(txn, relayed), _AT_ONCE)]
     for event in events:
         subject, data = broker.subject(f"events.{event.event_type}"), msgspec.json.encode(event)
-        # nats-server 2.9 reads an expected sequence of 0 as none, so the first event is guarded by its id.
-        headers = {"Nats-Expected-Last-Sequence": str(event.seq - 1)} if event.seq > 1 else {"Nats-Msg-Id": "1"}
+        # nats-server 2.9 reads an expected sequence of 0 as none, so the first event has other guards.
+        headers = {"Nats-Expected-Last-Sequence": str(event.seq - 1)} if event.seq > 1 else _FIRST
         if event is events[-1]:
             await broker.store(subject, data, 2, headers)
         else:

@@ -17,6 +17,7 @@ from millpond_services.api.intake import Intake
 from millpond_services.api.nats_door import serve_operations
 from millpond_services.locks import hold_folder
 from millpond_services.node import Node
+from millpond_services.store.duty import Duty
 from millpond_services.store.erasing import Eraser, clean_through
 from millpond_services.store.follower import Follower
 from millpond_services.store.freshness import Freshness
@@ -24,6 +25,7 @@ from millpond_services.store.opening import keep_open, open_at_start
 from millpond_services.store.recovery import recover
 from millpond_services.store.relay import relay
 from millpond_services.store.roll import Roll, Standing
+from millpond_services.store.room import FULL
 from millpond_services.store.schema import QUESTIONS
 from millpond_services.store.snapshots import Snapshots
 from millpond_services.store.store import Store
@@ -58,6 +60,13 @@ async def _run(node: Node, store: Store) -> None:
     trimmer = Trimmer(broker, store, snapshots, roll)
     engine = Engine(node, store, freshness, Intake(broker))
     await engine.intake.listen()
+
+    def excuse() -> str | None:
+        # With no other store to take a call, a late answer or a reason is better than none.
+        if transfers.stranded or (follower.behind and freshness.has_company):
+            return "catching up"
+        return FULL if store.disk_full and freshness.has_company else None
+
     async with asyncio.TaskGroup() as group:
         group.create_task(follower.run())
         await follower.caught_up.wait()
@@ -67,9 +76,10 @@ async def _run(node: Node, store: Store) -> None:
         group.create_task(keep_open(engine, trimmer))
         group.create_task(relay(broker, store))
         group.create_task(Eraser(engine, snapshots, trimmer, roll).run())
-        group.create_task(_answer_questions(engine))
-        group.create_task(serve_operations(engine))
-        node.checks["store"] = lambda: "catching up" if transfers.stranded else None
+        duty = Duty([partial(_answer_questions, engine), partial(serve_operations, engine)], excuse)
+        group.create_task(duty.run())
+        node.doors.append(duty.leave)
+        node.checks["store"] = excuse
         log.info("store_ready", entry=store.position.seq)
 
 
@@ -102,3 +112,4 @@ async def _answer_questions(engine: Engine) -> None:
             await asyncio.Future()
         finally:
             await subscription.unsubscribe()
+            await tasks.finish(1)

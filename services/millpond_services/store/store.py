@@ -32,6 +32,10 @@ class Store:
         """What this store's part in clearing an erasure is at, for `status`."""
         self.roll: Roll | None = None
         """The other members, once a service runs this store."""
+        self.log_end = 0
+        """A sequence that the log is known to have reached, by which the follower tells idleness from a stall."""
+        self.disk_full = False
+        """Set while the log cannot be applied for lack of room."""
         self._moved = asyncio.Event()
         self._missed: list[Callable[[Database], object]] | None = None
 

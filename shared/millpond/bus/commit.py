@@ -93,7 +93,9 @@ class Stores:
         deadline, patience = loop.time() + COMMIT_SECONDS, 1.0
         try:
             # Stores drop repeats themselves. Were the broker to drop them, a lost answer would never come.
-            while not answer.done():
+            # An answer alone is not enough: a store may have read the entry from a server that was outvoted.
+            logged = False
+            while not (logged and answer.done()):
                 if loop.time() > deadline:
                     raise TryAgain("no store has answered; see `millpond status` and the engine's log")
                 try:
@@ -103,6 +105,7 @@ class Stores:
                         raise
                     await self._broker.repair(streams.LOG)
                     continue
+                logged = True
                 if not answer.done():
                     patience *= 2
                     await asyncio.wait([answer], timeout=patience)
@@ -117,5 +120,19 @@ class Stores:
 
     async def ask(self, question: Question[T], yields: type[T], timeout: float = 10) -> T:
         """The answer reflects every commit that has returned."""
-        reply = await self._broker.request(self._broker.subject("store.ask"), msgspec.msgpack.encode(question), timeout)
-        return msgspec.msgpack.decode(reply, type=Result[yields]).unwrap()  # type: ignore[valid-type]
+        key, data = secrets.token_hex(8), msgspec.msgpack.encode(question)
+        loop = asyncio.get_running_loop()
+        answer = self._waiting[key] = loop.create_future()
+        deadline, patience = loop.time() + timeout, timeout / 10
+        try:
+            # The store that got the question may be dead or frozen, so it is asked again while the first still counts.
+            while not answer.done() and (left := deadline - loop.time()) > 0:
+                await self._broker.publish(self._broker.subject("store.ask"), data, f"{self._inbox}.{key}")
+                await asyncio.wait([answer], timeout=min(patience, left))
+                patience *= 1.5
+        finally:
+            del self._waiting[key]
+        # The broker's word that nobody listens has no body.
+        if not (answer.done() and answer.result()):
+            raise TryAgain("no store has answered; try again shortly")
+        return msgspec.msgpack.decode(answer.result(), type=Result[yields]).unwrap()  # type: ignore[valid-type]

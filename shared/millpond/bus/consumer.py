@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import random
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from millpond import metrics
 from millpond.bus.broker import Broker, Stream
+from millpond.bus.leftovers import leftovers
 from millpond.bus.parking import park
 from millpond.bus.pull import Delivery, Puller
 from millpond.errors import MillpondError, TryAgain
@@ -18,6 +20,7 @@ from millpond.retry import persist
 
 ACK_SECONDS = 5
 GRACE_SECONDS = 5
+_TIDY_SECONDS = 8
 _MAX_CREDIT = 512
 _SECONDS_IN_HAND = 0.25
 
@@ -43,7 +46,7 @@ class Queue(Struct, frozen=True):
         return await self.ensure_on(broker, broker.stream_name(self.stream), broker.subject(self.subject))
 
     async def ensure_on(self, broker: Broker, stream: str, subject: str) -> str:
-        if await broker.find(f"CONSUMER.INFO.{stream}.{self.durable}") is None:
+        if await broker.find(info := f"CONSUMER.INFO.{stream}.{self.durable}") is None:
             config: dict[str, Any] = {
                 "durable_name": self.durable,
                 "filter_subject": subject,
@@ -51,8 +54,8 @@ class Queue(Struct, frozen=True):
                 "ack_wait": ACK_SECONDS * 10**9,
                 "max_ack_pending": 20_000,
             }
-            await broker.api(
-                f"CONSUMER.DURABLE.CREATE.{stream}.{self.durable}", {"stream_name": stream, "config": config}
+            await broker.make(
+                info, f"CONSUMER.DURABLE.CREATE.{stream}.{self.durable}", {"stream_name": stream, "config": config}
             )
         return stream
 
@@ -80,7 +83,9 @@ class Consumer:
 
     async def run(self) -> None:
         """Runs until cancelled; then finishes the batches in hand, within a grace period, and gives back the rest."""
-        puller = Puller(self._broker, await self._ensure(), self._queue.durable, heartbeat=1)
+        stream = await self._ensure()
+        puller = Puller(self._broker, stream, self._queue.durable, heartbeat=1)
+        tidier = asyncio.create_task(self._tidy(stream))
         keeper = asyncio.create_task(self._keep(puller))
         try:
             async with puller.listening():
@@ -89,7 +94,7 @@ class Consumer:
             if self._in_hand:
                 await asyncio.wait(list(self._in_hand), timeout=GRACE_SECONDS)
             unfinished = self._held(puller)
-            for task in [keeper, *self._in_hand]:
+            for task in [keeper, tidier, *self._in_hand]:
                 task.cancel()
             await self._tell(unfinished, b"-NAK")
 
@@ -153,6 +158,14 @@ class Consumer:
             lambda: park(self._broker, component, reason, bad.subject, bad.data, f"{component}-{bad.time}-{bad.seq}"),
             "parking_unavailable",
         )
+
+    async def _tidy(self, stream: str) -> None:
+        while True:
+            await asyncio.sleep(_TIDY_SECONDS * random.uniform(0.5, 1.5))
+            with contextlib.suppress(TryAgain):
+                async for batch in leftovers(self._broker, stream, self._queue.durable):
+                    log.info("leftovers_found", queue=self._queue.durable, messages=len(batch))
+                    await self._settle(batch)
 
     def _held(self, puller: Puller) -> list[Delivery]:
         return [*puller.waiting, *(delivery for batch in self._in_hand.values() for delivery in batch)]

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
+import re
 from collections import deque
 from collections.abc import AsyncIterator
+from datetime import datetime
 
 import msgspec
 import nats.errors
 from msgspec import Struct
 from nats.aio.msg import Msg
 
-from millpond.bus.broker import Broker
+from millpond.bus.broker import Broker, Stored
 from millpond.errors import TryAgain
 
 _PULL_SECONDS = 30
@@ -26,6 +28,14 @@ class Delivery(Struct, frozen=True, gc=False):
     delivery_seq: int
     remaining: int
     ack_subject: str
+
+    @classmethod
+    def of(cls, stored: Stored) -> "Delivery":
+        """For a message that was read from the stream. `datetime` would drop the nanoseconds, which stamps hold."""
+        fraction = re.search(r"\.(\d+)", stored.time)
+        seconds = int(datetime.fromisoformat(stored.time).replace(microsecond=0).timestamp())
+        time = seconds * 10**9 + int((fraction[1] if fraction else "").ljust(9, "0"))
+        return cls(stored.subject, stored.data, stored.seq, time, 0, 0, "")
 
 
 class Puller:
