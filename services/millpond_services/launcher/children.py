@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import ctypes
+import itertools
 import os
 import signal
 import subprocess
@@ -17,6 +18,7 @@ from millpond_services.launcher.process import SETUP_FAILED
 
 _STOP_SECONDS = 15
 _STEADY_SECONDS = 5
+_FIRST_TRIES = 5
 _PR_SET_PDEATHSIG = 1
 # Where the kernel has no such service, a shell waits for the end of a pipe that only the supervisor holds open.
 _WATCH_PIPE = 'exec 3<&0; (read _ <&3; kill -9 $$ 2>/dev/null) & exec "$@"'
@@ -29,6 +31,8 @@ class Child:
     environment: dict[str, str] | None = None
     descriptors: list[int] = field(default_factory=list)
     niceness: int = 0
+    proven: bool = False
+    """Set once the engine has been ready. Until then, a child that keeps dying is given up."""
     _process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -65,17 +69,24 @@ class Child:
         return status
 
     async def keep_running(self) -> None:
-        """Raises `SetupError` if the child says that it cannot run."""
+        """Raises `SetupError` if the child says that it cannot run, or keeps dying before the engine is ready."""
         failures = 0
-        while True:
+        for deaths in itertools.count(1):
             started = time.monotonic()
             status = await self._exit_status()
             if status == SETUP_FAILED:
                 raise SetupError(f"the {self.name} process cannot run, for the reason above")
             log.warning("process_died", name=self.name, status=status)
+            if deaths >= _FIRST_TRIES and not self.proven:
+                raise SetupError(f"the {self.name} process died {deaths} times while starting, for the reason above")
             failures = 1 if time.monotonic() - started > _STEADY_SECONDS else failures + 1
             await asyncio.sleep(pause(failures, longest=5))
             self.start()
+
+    def kill(self) -> None:
+        """`keep_running` starts it again."""
+        assert self._process
+        self._process.kill()
 
     async def stop(self) -> None:
         if self._process is None:

@@ -24,8 +24,15 @@ def find_nats_server() -> str:
     return program
 
 
+def has_room(data: Path) -> bool:
+    """Enough for the broker to start on: it may delete a stream that it fails to set up."""
+    return shutil.disk_usage(data).free >= limits.MIB
+
+
 def broker_child(data: Path, port: int, token: str) -> Child:
     """The token goes into a private file, since any user can read a command line."""
+    if not has_room(data):
+        raise SetupError(f"the disk of {data} is full; free some space")
     program = find_nats_server()
     printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
     version = tuple(map(int, re.findall(r"\d+", printed)[:2]))
@@ -46,5 +53,6 @@ def broker_child(data: Path, port: int, token: str) -> Child:
     path = data / "nats.conf"
     discovery.write_private(path, msgspec.json.format(msgspec.json.encode(options)).decode())
     # With a thread for every core, Go spends more on looking for work than on the work.
-    threads = {"GOMAXPROCS": str(max(1, (os.cpu_count() or 1) // 2))}
-    return Child("broker", [program, "--config", str(path)], threads | dict(os.environ))
+    # The memory limit is soft: past it, Go collects sooner.
+    tuning = {"GOMAXPROCS": str(max(1, (os.cpu_count() or 1) // 2)), "GOMEMLIMIT": "128MiB"}
+    return Child("broker", [program, "--config", str(path)], tuning | dict(os.environ))

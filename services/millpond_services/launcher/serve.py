@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from millpond.config.load import LOCAL_PLUGINS_VARIABLE, Config
 from millpond.logs import log
 from millpond.sockets import SOCKETS_VARIABLE, listen
 from millpond_services.launcher import registry
+from millpond_services.launcher.broker_watch import watch_broker
 from millpond_services.launcher.children import Child
 from millpond_services.launcher.nats_server import broker_child
 from millpond_services.launcher.runnable import BACK, MONITOR, MONITORS_VARIABLE
@@ -64,7 +65,9 @@ async def serve(config: Config, data: Path, addresses: Addresses) -> None:
             _worker(process, names, config, data, environment, sockets | {MONITOR: monitors[process]})
             for process, names in processes.items()
         ]
-        await _supervise([*workers, *brokers], partial(_until_ready, ports[0], nats_url, data))
+        children = [*workers, *brokers]
+        watches = [partial(watch_broker, broker, nats_port, token, data) for broker in brokers]
+        await _supervise(children, [partial(_until_ready, children, ports[0], nats_url, data), *watches])
 
 
 def _port(listener: socket.socket) -> int:
@@ -98,7 +101,7 @@ def _worker(
     return Child(process, command, environment, list(held.values()), _BACKGROUND_NICENESS * (process == BACK))
 
 
-async def _supervise(children: list[Child], greet: Callable[[], Coroutine[Any, Any, None]]) -> None:
+async def _supervise(children: list[Child], jobs: Sequence[Callable[[], Coroutine[Any, Any, None]]]) -> None:
     """Children stop in the order given, and start in the reverse."""
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -107,7 +110,7 @@ async def _supervise(children: list[Child], greet: Callable[[], Coroutine[Any, A
         for child in reversed(children):
             child.start()
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(greet()), *(group.create_task(child.keep_running()) for child in children)]
+            tasks = [group.create_task(job()) for job in (*jobs, *(child.keep_running for child in children))]
             await stop.wait()
             for task in tasks:
                 task.cancel()
@@ -117,9 +120,11 @@ async def _supervise(children: list[Child], greet: Callable[[], Coroutine[Any, A
     log.info("engine_stopped")
 
 
-async def _until_ready(http_port: int, nats_url: str, data: Path) -> None:
+async def _until_ready(children: list[Child], http_port: int, nats_url: str, data: Path) -> None:
     while not await _healthy(http_port):
         await asyncio.sleep(0.1)
+    for child in children:
+        child.proven = True
     log.info("engine_ready", http_port=http_port, data=str(data))
     print(welcome(http_port, nats_url, data), flush=True)
 
