@@ -116,7 +116,7 @@ class Bucket:
                 checked, state = started, await self._state()
                 if state.get("last_seq") != head.seq:
                     return
-                if state["messages"] < states.live:
+                if state["messages"] < states.total:
                     log.warning("bucket_lost_states", bucket=self.name)
                     head = Head(head.seq)
                     continue

@@ -102,6 +102,10 @@ async def test_the_bucket_is_watchable_and_comes_back_when_lost_or_tampered_with
     while (update := await watcher.updates(30)) is None or update.operation != "DEL":
         await asyncio.sleep(0)
     await watcher.stop()
+    # The delete marks that the purge spares must not make up for the states that it takes.
+    for spared in (f"{org}.p.d.s.valve.{number}" for number in range(3)):
+        await graph.publish(event(spared, a=1))
+        await graph("delete", id=spared)
     for harm in (
         lambda: graph.js.delete_key_value("ENTITY_STATES"),
         lambda: bucket.put(pump, b"{}"),

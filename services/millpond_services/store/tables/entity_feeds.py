@@ -23,8 +23,8 @@ class States(Struct, frozen=True, array_like=True):
     rows: list[tuple[int, str, bytes]]
     """The change's number, the entity's id, and its state as JSON or nothing if it is deleted."""
     more: bool
-    live: int
-    """How many entities there are in all."""
+    total: int
+    """How many entities there are in all, deleted ones included: the bucket has a message for each."""
 
 
 class StatesAfter(Question[States | None], frozen=True):
@@ -57,14 +57,14 @@ def states_after(txn: Txn, question: StatesAfter) -> States | None:
         if question.change > changes.last_change(txn) or (known and known.subject != question.entity):
             return None
     rows: list[tuple[int, str, bytes]] = []
-    size = 0
+    size, total = 0, txn.raw.stat(txn.handles[LATEST.name])["entries"]
     for _, key in LATEST.scan(txn, start=(question.change + 1).to_bytes(8)):
         if len(rows) == _STATES_AT_ONCE or size > limits.MIB:
-            return States(rows, True, entities.live_count(txn))
+            return States(rows, True, total)
         entity, row = key.decode(), entities.ENTITIES.require(txn, key)
         rows.append((row.change, entity, bytes(state_of(entity, row)) if row.live else b""))
         size += len(rows[-1][2])
-    return States(rows, False, entities.live_count(txn))
+    return States(rows, False, total)
 
 
 def _repair(txn: Txn, entity: str) -> Put | SetDeleted | None:
