@@ -10,6 +10,8 @@ from millpond.bus.consumer import Queue
 from millpond_services.pipeline.events import RecordEvent, Track, WriteEvent
 
 EVENTS_PER_PACK = 256
+EVENTS_PER_SMALL_PACK = 32
+"""For a plugin that runs elsewhere. It may be slow, and its copies can share work no finer than by the pack."""
 BYTES_PER_PACK = 128 * 1024
 
 
@@ -29,7 +31,13 @@ def queue_of(broker: Broker, component: str, track: Track) -> Queue:
     return Queue(streams.PIPELINE, durable, f"pipeline.{component}.{track}", component)
 
 
-async def send(broker: Broker, component: str, track: Track, events: Sequence[WriteEvent | RecordEvent]) -> None:
+async def send(
+    broker: Broker,
+    component: str,
+    track: Track,
+    events: Sequence[WriteEvent | RecordEvent],
+    most: int = EVENTS_PER_PACK,
+) -> None:
     """Packs the events into as few messages as the caps allow, and returns once the component's queue holds them."""
     queue = queue_of(broker, component, track)
     pack: list[msgspec.Raw] = []
@@ -37,6 +45,6 @@ async def send(broker: Broker, component: str, track: Track, events: Sequence[Wr
     for index, event in enumerate(events, 1):
         pack.append(msgspec.Raw(msgspec.msgpack.encode(event)))
         size += len(pack[-1])
-        if index == len(events) or len(pack) == EVENTS_PER_PACK or size >= BYTES_PER_PACK:
+        if index == len(events) or len(pack) == most or size >= BYTES_PER_PACK:
             await broker.append(queue.stream, queue.subject, msgspec.msgpack.encode(pack), once=False)
             pack, size = [], 0

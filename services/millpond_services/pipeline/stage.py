@@ -61,7 +61,10 @@ class Stage:
         if self.trace:
             self.trace(self.component, filter(None, (event.sr_id for event in events)), started)
         for following in self._following():
-            await queues.send(self.node.broker, following, self.track, onward)
+            plugin = self.node.config.profile.plugin_of(following)
+            elsewhere = plugin and plugin not in self.node.config.local_plugins
+            most = queues.EVENTS_PER_SMALL_PACK if elsewhere else queues.EVENTS_PER_PACK
+            await queues.send(self.node.broker, following, self.track, onward, most)
 
     def _following(self) -> list[str]:
         order = self.node.config.profile.ingest
