@@ -12,11 +12,12 @@ from millpond_services.query.views import LaneView
 
 _REACH = 4
 """Messages on each side."""
-_WORDS_FADE, _MEANING_FADE = 60, 25
+_WORDS_FADE, _MEANING_FADE, _ANSWER_FADE = 60, 25, 6
 """The number of terms in between over which a neighbour's part falls to a third."""
 _LATER_SHARE = 0.4
 _FULL_TURN = 25
-_FULL_THOUGHT = 12
+_FILLER, _FULL_THOUGHT = 1, 5
+"""In terms: a message gains nothing from its neighbours at the first length, and everything from the second."""
 
 
 def _step(links: Docs, docs: Docs) -> Docs:
@@ -63,9 +64,14 @@ def thread_signals(
     cosines[cells[_REACH]] = meaning
     say = np.exp(between / -_MEANING_FADE) * np.minimum(lengths, _FULL_TURN)
     say[_REACH] += 1e-3
-    substance = np.minimum(lengths[_REACH] / _FULL_THOUGHT, 1)
+    substance = ((lengths[_REACH] - _FILLER) / (_FULL_THOUGHT - _FILLER)).clip(0, 1)
     earlier = around[:_REACH]
-    asked = view.asks[earlier] * fade[:_REACH] * (bm25[earlier] / top - own_words).clip(0)
+    asked = (
+        view.asks[earlier]
+        * there[:_REACH]
+        * np.exp(between[:_REACH] / -_ANSWER_FADE)
+        * (bm25[earlier] / top - own_words).clip(0)
+    )
     nearby_words = share_of_best(words.rarity @ saturated(counts, 1.0))
     whole_words, whole_meaning = _whole_threads(words, docs, meaning)
     alone = threads == 0

@@ -24,7 +24,8 @@ _FEW_CANDIDATES = 20
 _DATED_ANYWAY = 0.25
 # People tell of an event in the days after it, and less often just before.
 _DAYS_AFTER, _DAYS_BEFORE, _DAYS_AROUND = 7, 2, 30
-_RELATIVE_TO_LANE = ("words", "nearby_words", "thread_words", "answers")
+_RELATIVE_TO_LANE = ("words", "nearby_words", "thread_words", "answers", "rare_words")
+_ENOUGH_COVERED = 0.5
 
 
 @dataclass
@@ -62,13 +63,13 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
     if index and question.vector is not None:
         closest, whole = index.cosines(txn, question.vector, docs)
         meaning = _CLOSEST_CHUNK_SHARE * closest + (1 - _CLOSEST_CHUNK_SHARE) * (whole @ question.vector)
-        # Small talk is close to everything. A few candidates say little about what is common, hence the shrinking.
+        # In threads, small talk is close to everything. A few candidates say little about what is common.
         common = whole @ whole.sum(axis=0) / (len(docs) + _FEW_CANDIDATES)
         # A record whose vectors are still on their way is taken to mean what its words say.
         if not (has := index.has(docs)).all():
             meaning = np.where(has, meaning, share_of_best(bm25[docs]) * max(0.5, meaning.max()))
             common = np.where(has, common, common.sum() / max(1, has.sum()))
-        distinct = -common
+        distinct = -common * np.count_nonzero(view.thread[docs]) / len(docs)
     top = max(float(bm25[docs].max()), 1e-9)
     own = {"words": bm25[docs] / top, "meaning": meaning}
     # The cosine of an unrelated record, as far as the pool shows it.
@@ -89,8 +90,11 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
         "opening": (view.before[docs] < 0) * relevance,
         "substance": np.log1p(np.minimum(view.length[docs], _SUBSTANTIAL_TERMS)) / np.log1p(_SUBSTANTIAL_TERMS),
     }
+    # An answer may be short.
+    signals["substance"] = np.maximum(signals["substance"], signals["answers"])
     rarity = dict(zip(words.terms, words.rarity.tolist(), strict=True))
-    return Candidates(view, docs, signals, rarity, top / max(float(words.rarity.sum()), 1e-9))
+    covered = float((words.rarity @ (held.counts(len(words.terms)) > 0)).max(initial=0))
+    return Candidates(view, docs, signals, rarity, covered / max(float(words.rarity.sum()), 1e-9))
 
 
 def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) -> Scores:
@@ -108,10 +112,9 @@ def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) ->
 
 
 def joined_signals(pools: list[Candidates]) -> dict[str, Scores]:
-    """Several lanes' signals on one scale: the best of a lane that hardly matches must not count as a best."""
-    if len(pools) == 1:
-        return pools[0].signals
-    strongest = max(pool.strength for pool in pools)
+    """On one scale. A best keyword match counts as a best only if it covers much of the question, and no other lane's
+    covers more: one chance word in common must not outweigh meaning."""
+    strongest = max(_ENOUGH_COVERED, *(pool.strength for pool in pools))
     return {
         name: np.concatenate(
             [pool.signals[name] * (pool.strength / strongest if name in _RELATIVE_TO_LANE else 1) for pool in pools]

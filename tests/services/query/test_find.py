@@ -230,3 +230,21 @@ async def test_context_cuts_the_best_record_rather_than_leave_it_out(wordy, lane
         block = await client.call("e_gather", action="context", query="party", lane=lane, max_tokens=100)
     assert block["text"].startswith(f"[{sr_id}]")
     assert len(block["text"].encode()) <= block["tokens"] <= 100
+
+
+async def test_a_short_reply_outranks_a_long_message_further_on(client, lane):
+    chat = [
+        "btw where did you leave the spare key?",
+        "under the flower pot",
+        "lol",
+        "ok",
+        "Anyway, the report for the board is due on the same day as the audit and nobody has started on the charts.",
+    ]
+    ids = await store(client, lane, [*({"content": text, "thread": "chat"} for text in chat), *FILLER])
+    assert set((await found(client, lane, "where is the spare key"))[:2]) == set(ids[:2])
+
+
+async def test_one_chance_word_does_not_outweigh_meaning(client, lane):
+    texts = ["The puppy was vaccinated at the animal clinic.", "The dog-eared atlas is on the top shelf.", *FILLER]
+    ids = await store(client, lane, texts)
+    assert (await found(client, lane, "has the dog had its shots from the vet?"))[0] == ids[0]
