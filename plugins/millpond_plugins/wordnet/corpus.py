@@ -41,13 +41,24 @@ class Corpus(WordNetCorpusReader):  # type: ignore[misc]
 
     def category(self, lemma: str, part: str) -> str:
         """Of the commonest sense. It is a data line's second field; building the synset costs ten times as much."""
-        offset = self._lemma_pos_offset_map[lemma][part][0]
+        offset = self._commonest[part][lemma]
         return _CATEGORIES[int(self._data(part)[offset + 9 : offset + 11])]
 
     @cache  # noqa: B019 - there is one corpus, for the life of the process
     def _data(self, part: str) -> mmap.mmap:
         with self.open(f"data.{self._FILEMAP[part]}") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _load_lemma_pos_offset_map(self) -> None:
+        """nltk keeps every sense of every phrase, in 60 MB. Single words' parts of speech and first senses will do."""
+        self._lemma_pos_offset_map: dict[str, str] = {}
+        self._commonest: dict[str, dict[str, int]] = {part: {} for part in self._FILEMAP}
+        for part, name in self._FILEMAP.items():
+            with self.open(f"index.{name}") as index:
+                for lemma, _, senses, *rest in (line.split() for line in index if not line.startswith(" ")):
+                    if "_" not in lemma:
+                        self._lemma_pos_offset_map[lemma] = self._lemma_pos_offset_map.get(lemma, "") + part
+                        self._commonest[part][lemma] = int(rest[-int(senses)])
 
     def _scan_satellites(self) -> None:
         """Only synset names need this pass over every adjective."""

@@ -9,7 +9,7 @@ from millpond.bus.broker import Broker
 from millpond.bus.consumer import Queue
 from millpond_services.pipeline.events import RecordEvent, Track, WriteEvent
 
-EVENTS_PER_PACK = 512
+EVENTS_PER_PACK = 256
 EVENTS_PER_SMALL_PACK = 32
 """For a plugin that runs elsewhere. It may be slow, and its copies can share work no finer than by the pack."""
 BYTES_PER_PACK = 256 * 1024
