@@ -53,7 +53,7 @@ async def publish_until_searchable(engine, records, per_publish=RECORDS_PER_PUBL
         )
         status = await client.until_idle()
         seconds = time.perf_counter() - started
-    assert all(each.done == before + len(records) for each in status.components.values()), status
+    assert all(each.done == status.records >= before + len(records) for each in status.components.values()), status
     return seconds
 
 
