@@ -39,7 +39,7 @@ class Candidates:
 
 
 def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: int) -> Candidates:
-    """Each index offers `depth` candidates, so the work does not follow the size of the lane."""
+    """Each index offers `depth` candidates, so the scoring does not grow with the lane, though the scans do."""
     words = Matches(txn, view, question.terms, WORD, TAG)
     values = Matches(txn, view, question.terms, VALUE)
     bm25 = words.bm25()
