@@ -123,7 +123,11 @@ class Follower:
             while True:
                 if expected > last:
                     self.caught_up.set()
-                batch = await self._next_batch(puller, expected)
+                # A server that has lost its first sequence (see `Broker.ensure`) starts each consumer at the beginning.
+                if not (
+                    batch := [entry for entry in await self._next_batch(puller, expected) if entry.seq >= expected]
+                ):
+                    continue
                 in_order = [entry.seq for entry in batch] == list(range(expected, expected + len(batch)))
                 if not in_order or connection != self._broker.nc.stats["reconnects"]:
                     await self._check_gap(expected)

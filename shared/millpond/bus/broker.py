@@ -198,7 +198,11 @@ class Broker:
                 if (info := await self.find(f"STREAM.INFO.{name}")) is None:
                     raise
         if any(info["config"].get(field) != value for field, value in wanted.items()):
-            return await self.api(f"STREAM.UPDATE.{name}", info["config"] | wanted)
+            info = await self.api(f"STREAM.UPDATE.{name}", info["config"] | wanted)
+        # A 2.9 server that was killed while starting a new file says 0, until it is next restarted.
+        state = info["state"]
+        if state["messages"] and not state["first_seq"] and (first := await self.message(stream, 1, or_next=True)):
+            state.update(first_seq=first.seq, first_ts=first.time)
         return info
 
     async def state(self, stream: Stream) -> StreamState:

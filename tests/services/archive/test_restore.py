@@ -133,7 +133,6 @@ async def test_a_running_engine_mends_its_archive_from_the_store(lived, heir):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="known fault: now and then the resumed restore never advances; see docs/archive.md")
 async def test_a_killed_restore_resumes_and_a_write_published_meanwhile_comes_after_it(tmp_path):
     with small_engine(tmp_path) as engine:
         async with engine.client() as client:
