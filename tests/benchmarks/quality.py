@@ -15,8 +15,8 @@ from tests.benchmarks import dates
 from tests.benchmarks.datasets import locomo, longmemeval, scifact
 from tests.benchmarks.derived_sets import bursty, keywords
 from tests.benchmarks.fitting import PLAIN, Pool, fit, score
+from tests.benchmarks.loading import publish_until_searchable
 from tests.benchmarks.measures import first, ndcg, recall
-from tests.benchmarks.speed import publish_until_searchable
 from tests.benchmarks.targets import report
 from tests.support.engines import Engine
 

@@ -1,78 +1,35 @@
-"""`make bench-scale`: one lane as it grows, through NATS.
+"""`make bench-scale`: one lane as it grows, through NATS; and at each size, the matrix of `interfaces`.
 
-The texts are WordNet's glosses, repeated past the 117,000 there are. So that a million fit in minutes, a stand-in
-encoder gives each the real vector of one of 4,000 glosses, perturbed; questions go through the real model. Ingest is
-therefore the rate of everything but the encoder. The figures for storing and during an import use the real encoder.
+So that a million fit in minutes, the lane is loaded with the stand-in encoder of `loading`. Ingest is therefore the
+rate of everything but the encoder. The figures for storing and during an import use the real encoder.
 """
 
 import argparse
 import asyncio
-import multiprocessing
 import random
 import tempfile
 import time
-from pathlib import Path
-from statistics import median, quantiles
+from functools import partial
+from statistics import median
 
 import msgspec
-import numpy as np
 import uvloop
-from aiohttp import web
 
-from millpond.wire.plugins import Embed, Embedded
-from millpond_plugins.embed.embedder import Embedder
-from millpond_plugins.embed.workers import Workers
-from millpond_plugins.host import plugin_application
-from millpond_plugins.wordnet.corpus import wordnet_folder
-from tests.benchmarks.speed import MODEL, publish_until_searchable, timed
+from tests.benchmarks.interfaces import Matrix, Shape
+from tests.benchmarks.loading import (
+    encoder_up,
+    glosses,
+    load,
+    p99,
+    private_megabytes,
+    publish_until_searchable,
+    question_from,
+    records,
+    stand_in,
+    timed,
+)
 from tests.benchmarks.targets import report
-from tests.support.engines import Engine, free_port
-
-REAL_VECTORS = 4000
-
-
-def glosses():
-    lines = [
-        line
-        for part in ("noun", "verb", "adj", "adv")
-        for line in (wordnet_folder() / f"data.{part}").read_text().splitlines()
-    ]
-    texts = [line.partition(" | ")[2].strip() for line in lines if " | " in line]
-    random.Random(1).shuffle(texts)
-    return texts
-
-
-def records(texts, start, end, lane="big"):
-    return [
-        {
-            "content": texts[n % len(texts)],
-            "lane": lane,
-            "thread": f"t{n // 20}",
-            "properties": [f"shelf:s{n % 100}"],
-            "occurred_at": f"{2015 + n // 7 % 10}-{1 + n // 3 % 12:02}-{1 + n % 28:02}T12:00:00Z",
-        }
-        for n in range(start, end)
-    ]
-
-
-def stand_in_encoder(port):
-    embedder, workers, chance = Embedder(MODEL), Workers(), np.random.default_rng(1)
-    real = asyncio.run(embedder.embed([Embed(text[:200]) for text in glosses()[:REAL_VECTORS]], workers, "main"))
-    base = np.array([np.frombuffer(each.vectors, "<f2")[:384] for each in real], np.float32)
-
-    async def embed(items, urgency):
-        if urgency == "question":
-            return await embedder.embed(items, workers, urgency)
-        first, second, third = base[chance.integers(len(base), size=(3, len(items)))]
-        rows = first + 0.6 * (second - third)
-        rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype("<f2")
-        return [Embedded([len(item.text)], row.tobytes(), MODEL) for item, row in zip(items, rows, strict=True)]
-
-    web.run_app(plugin_application(Embed, embed), host="127.0.0.1", port=port, print=None, access_log=None)
-
-
-def p99(seconds):
-    return quantiles(seconds, n=100)[98]
+from tests.support.engines import Engine
 
 
 async def reads(engine, questions):
@@ -104,18 +61,16 @@ async def reads(engine, questions):
     return {name: 1e3 * seconds for name, seconds in (figures | {"timeline page": max(pages)}).items()}
 
 
-async def grow(engine, texts, sizes, questions):
+async def grow(engine, texts, sizes, questions, matrix):
     rows, have = {}, 0
-    async with engine.client() as client:
-        while (await client.status()).plugins["embed"].state != "up":
-            await asyncio.sleep(0.2)
+    await encoder_up(engine)
     for size in sizes:
-        seconds = 0
-        for start in range(have, size, 100_000):
-            seconds += await publish_until_searchable(engine, records(texts, start, min(size, start + 100_000)))
+        seconds = await load(engine, partial(records, texts), have, size)
         rows[size] = {"records/s": (size - have) / seconds} | await reads(engine, questions)
         have = size
         print(f"| {size:,} |", *(f"{name} {figure:,.1f} |" for name, figure in rows[size].items()), flush=True)
+        if matrix:
+            await matrix.measure(engine, Shape(size))
     return rows
 
 
@@ -153,30 +108,25 @@ async def during_an_import(engine, texts, questions):
     return 1e3 * p99(finds), 1e3 * p99(writes)
 
 
-def private_megabytes(engine):
-    """Anonymous memory: LMDB's pages belong to the file cache."""
-    statuses = [Path(f"/proc/{child.pid}/status").read_text() for child in engine.children().values()]
-    return sum(int(status.partition("RssAnon:")[2].split()[0]) for status in statuses) / 1e3
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
-    sizes, texts, port = parser.parse_args().sizes, glosses(), free_port()
-    questions = [" ".join(text.split()[:8]) for text in texts[-200:]]
-    encoder = multiprocessing.get_context("spawn").Process(target=stand_in_encoder, args=(port,), daemon=True)
-    encoder.start()
-    with tempfile.TemporaryDirectory() as folder:
-        engine = Engine(folder, plugins={"plugins": {"embed": {"url": f"http://127.0.0.1:{port}/invoke"}}})
-        with engine:
-            rows = uvloop.run(grow(engine, texts, sizes, questions))
+    parser.add_argument("--no-matrix", action="store_true", help="leave out the matrix of operations and doors")
+    arguments, texts = parser.parse_args(), glosses()
+    sizes, matrix = arguments.sizes, None if arguments.no_matrix else Matrix()
+    questions = [question_from(text) for text in texts[-200:]]
+    with stand_in() as new_engine:
+        with new_engine() as engine:
+            rows = uvloop.run(grow(engine, texts, sizes, questions, matrix))
             memory = private_megabytes(engine)
         disk = sum(path.stat().st_blocks * 512 for path in engine.data.rglob("*")) / sizes[-1]
         started = time.perf_counter()
         with engine:
             assert engine.cli("find", "a first question", "--lane", "big").returncode == 0
             restart = time.perf_counter() - started
-    encoder.kill()
+        if matrix:
+            matrix.measure_other_shapes(new_engine)
+            matrix.print()
     with tempfile.TemporaryDirectory() as folder, Engine(folder) as engine:
         busy_find, busy_write = uvloop.run(during_an_import(engine, texts, questions))
         batched, single = uvloop.run(stored_rates(engine, texts))

@@ -1,7 +1,6 @@
 """`make bench`: LoCoMo through the whole engine, beside LanceDB hybrid search and the bare encoder, in one run."""
 
 import argparse
-import asyncio
 import json
 import subprocess
 import tempfile
@@ -9,31 +8,19 @@ import time
 from pathlib import Path
 from statistics import fmean, median
 
-import msgspec
 import psutil
 import uvloop
 
-from millpond.config.load import load_config
 from millpond.wire.plugins import Embed
 from millpond_plugins.embed.embedder import Embedder
 from millpond_plugins.embed.workers import Workers
 from tests.benchmarks.datasets import locomo
+from tests.benchmarks.loading import MODEL, publish_until_searchable, timed
 from tests.benchmarks.measures import recall
 from tests.benchmarks.targets import report
 from tests.support.engines import Engine
 
-MODEL = load_config().plugins["embed"].model
 SINGLE_WRITES = 300
-RECORDS_PER_PUBLISH = 250
-
-
-async def timed(work, items):
-    seconds, results = [], []
-    for item in items:
-        started = time.perf_counter()
-        results.append(await work(item))
-        seconds.append(time.perf_counter() - started)
-    return seconds, results
 
 
 async def bare_encoder(records):
@@ -41,20 +28,6 @@ async def bare_encoder(records):
     embedder, workers, items = Embedder(MODEL), Workers(), [Embed(record["content"]) for record in records]
     seconds, _ = await timed(lambda some: embedder.embed(some, workers, "main"), [items[:64], items])
     return seconds[1]
-
-
-async def publish_until_searchable(engine, records, per_publish=RECORDS_PER_PUBLISH):
-    """Seconds from the first publish to `millpond.ingest` until all seven components are done with every record."""
-    async with engine.nats() as connection, engine.client() as client:
-        before, jetstream, started = (await client.until_idle()).records, connection.jetstream(), time.perf_counter()
-        bodies = [{"records": records[at : at + per_publish]} for at in range(0, len(records), per_publish)]
-        await asyncio.gather(
-            *[await jetstream.publish_async("millpond.ingest", msgspec.json.encode(b)) for b in bodies]
-        )
-        status = await client.until_idle()
-        seconds = time.perf_counter() - started
-    assert all(each.done == status.records >= before + len(records) for each in status.components.values()), status
-    return seconds
 
 
 async def millpond(engine, data, singles):
