@@ -22,14 +22,11 @@ class Trimmer:
         self._store = store
         self._snapshots = snapshots
         self._roll = roll
-        self._leader: str | None = None
 
     async def run(self) -> None:
         await persist(self.cover, "snapshot_waiting")
         while True:
             seen = self._store.position
-            if self._broker.settings.replicas > 1:
-                await persist(self._cover_election, "snapshot_waiting")
             await persist(self._trim_if_long, "snapshot_waiting")
             await self._store.until(lambda _txn, seen=seen: self._store.position != seen)  # type: ignore[misc]
             await asyncio.sleep(_LOOK_SECONDS)
@@ -41,18 +38,6 @@ class Trimmer:
             needed = header_of(txn).last_break, max(0, first - 1)
         if needed > (0, 0) and max(await self._snapshots.sizes(), default=(0, 0)) < needed:
             await self._snapshots.take()
-
-    async def _cover_election(self) -> None:
-        """A deposed leader may keep a wrong entry and lead again, so a new store must not replay an election."""
-        info = await self._broker.ensure(streams.LOG)
-        leader, last = info["cluster"].get("leader"), info["state"]["last_seq"]
-        if leader and self._leader and leader != self._leader:
-            await self._store.until(lambda _txn: self._store.position.seq > last)
-            with self._store.database.read() as txn:
-                needed = header_of(txn).last_break, last + 1
-            if max(await self._snapshots.sizes(), default=(0, 0)) < needed:
-                await self._snapshots.take()
-        self._leader = leader or self._leader
 
     async def _trim_if_long(self) -> None:
         held = (await self._broker.state(streams.LOG)).bytes
