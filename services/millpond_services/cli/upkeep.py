@@ -53,6 +53,9 @@ def backup(
 def restore(
     file: Annotated[Path, typer.Argument(help="A file that `millpond backup` wrote.")],
     data: Data = None,
+    keep_keys: Annotated[
+        bool, typer.Option("--keep-keys", help="Leave the backup's API keys valid, even those revoked since.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Put a backup into an empty data folder, for `millpond serve` to start from."""
@@ -60,9 +63,15 @@ def restore(
 
     folder = (data or discovery.default_data_folder()).absolute()
     with reporting_refusals(as_json=as_json):
-        header = backups.restore(file.absolute(), folder)
-    answer = {"data": str(folder), "records": header.records, "changes": header.changes}
-    _say(f"Restored {header.records:,} records. Start with: millpond serve --data {folder}", answer, as_json=as_json)
+        header, revoked = backups.restore(file.absolute(), folder, keep_keys=keep_keys)
+    text = f"Restored {header.records:,} records. Start with: millpond serve --data {folder}"
+    if revoked:
+        text += (
+            f"\nRevoked the backup's {len(revoked):,} API keys, since it cannot know which were revoked after it. "
+            "Make new ones, or restore into an empty folder with --keep-keys."
+        )
+    answer = {"data": str(folder), "records": header.records, "changes": header.changes, "revoked_keys": revoked}
+    _say(text, answer, as_json=as_json)
 
 
 @app.command()

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import os
+import time
 from pathlib import Path
 
 from millpond.client import Client
@@ -11,9 +12,11 @@ from millpond.errors import MillpondError, SetupError, invalid
 from millpond_services.archive.shelf import Folder, sync_folder
 from millpond_services.locks import hold_folder
 from millpond_services.store import snapshot
-from millpond_services.store.database import DATA_FILE
+from millpond_services.store.database import DATA_FILE, Database
+from millpond_services.store.schema import TABLES
 from millpond_services.store.snapshot import Damaged, Header
 from millpond_services.store.store import Store
+from millpond_services.store.tables import keys
 
 
 async def back_up(client: Client, path: Path) -> Header:
@@ -41,8 +44,11 @@ async def back_up(client: Client, path: Path) -> Header:
     return header
 
 
-def restore(path: Path, data: Path) -> Header:
-    """Never replaces what an engine has stored."""
+def restore(path: Path, data: Path, *, keep_keys: bool) -> tuple[Header, list[str]]:
+    """Never replaces what an engine has stored.
+
+    A backup cannot know which keys were revoked after it, so all are unless `keep_keys`. Their ids are returned.
+    """
     if not path.is_file():
         raise invalid(f"{path} is not a file; name one that `millpond backup` wrote")
     folder = data / "store"
@@ -56,7 +62,13 @@ def restore(path: Path, data: Path) -> Header:
                 with store.database.read() as txn:
                     if snapshot.header_of(txn).changes:
                         raise used
-                return asyncio.run(store.install(snapshot.in_thread(Folder(path.parent).read(path.name))))
+                with store.scratch() as scratch, contextlib.closing(Database(scratch, TABLES, sync=False)) as fresh:
+                    header = asyncio.run(snapshot.load(snapshot.in_thread(Folder(path.parent).read(path.name)), fresh))
+                    with fresh.write() as txn:
+                        txn.now = time.time_ns() // 1000
+                        revoked = [] if keep_keys else keys.end_all(txn)
+                    store.database.adopt(fresh)
+                return header, revoked
     except Damaged as error:
         raise invalid(f"{path} {error}") from None
     except SetupError as error:

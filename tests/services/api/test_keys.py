@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import aiohttp
 import pytest
@@ -128,10 +129,12 @@ async def test_keys_outlast_a_crash_and_a_backup_and_the_archive_holds_none(tmp_
         engine.start()
         assert [await key_works(engine, each) for each in (kept, ended)] == [True, False]
         assert engine.cli("backup", tmp_path / "backup").returncode == 0
-    restored = Engine(tmp_path / "second", **lean)
-    assert restored.cli("restore", tmp_path / "backup", "--data", restored.data).returncode == 0
-    with restored:
-        assert [await key_works(restored, each) for each in (kept, ended)] == [True, False]
+    for options, revoked in [(["--keep-keys"], []), ([], [kept["key_id"]])]:
+        restored = Engine(tmp_path / f"second-{len(options)}", **lean)
+        answer = restored.cli("restore", tmp_path / "backup", "--data", restored.data, "--json", *options)
+        assert json.loads(answer.stdout)["revoked_keys"] == revoked
+        with restored:
+            assert [await key_works(restored, each) for each in (kept, ended)] == [not revoked, False]
     with Engine(tmp_path / "third", **lean, settings={"archive": str(engine.data / "archive")}) as rebuilt:
         async with rebuilt.client() as owner:
             assert [await key_works(rebuilt, each) for each in (kept, ended, await create(owner))] == [

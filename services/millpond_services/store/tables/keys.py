@@ -64,4 +64,9 @@ def _end(txn: Txn, command: EndKey) -> Key:
     return key
 
 
+def end_all(txn: Txn) -> list[str]:
+    """Returns the ids of the keys that were valid."""
+    return [_end(txn, EndKey(key.key_id)).key_id for _, key in list(KEYS.scan(txn)) if key.revoked_at is None]
+
+
 PART = Part([KEYS, KEY_HASHES], {AddKey: _add, EndKey: _end}, {ValidKey: valid_key})
