@@ -13,7 +13,7 @@ $(PEERS)/installed: tests/benchmarks/peers/pyproject.toml
 	@touch $@
 
 bench: need-data setup $(PEERS)/installed
-	$(BIN)/python -m tests.benchmarks.speed "$(DATA)" --peer-python $(PEERS)/bin/python
+	$(BIN)/python -m tests.benchmarks.speed "$(DATA)" --peer-python $(PEERS)/bin/python $(ARGS)
 
 bench-quality: need-data setup
 	$(BIN)/python -m tests.benchmarks.quality "$(DATA)"

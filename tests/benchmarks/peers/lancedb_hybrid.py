@@ -1,83 +1,38 @@
-"""LanceDB hybrid search, in process and with a table for each lane: with sentence-transformers, or tuned.
+"""LanceDB's hybrid search, in process and with a table for each lane: with sentence-transformers, or tuned."""
 
-Reads the job as JSON on standard input, and prints its timings and result keys as JSON.
-"""
-
-import json
-import sys
-import tempfile
-import time
 from functools import partial
 
 import lancedb
-import numpy as np
-import onnxruntime
-from huggingface_hub import hf_hub_download
-from sentence_transformers import SentenceTransformer
-
-INT8_MODEL = "Xenova/all-MiniLM-L6-v2"
-TOKENS_PER_BATCH = 256
+from int8 import int8_encoder
+from job import run
 
 
-def timed(work, items):
-    seconds, results = [], []
-    for item in items:
-        started = time.perf_counter()
-        results.append(work(item))
-        seconds.append(time.perf_counter() - started)
-    return seconds, results
+def torch_encoder(model):
+    from sentence_transformers import SentenceTransformer
+
+    return partial(SentenceTransformer(model, device="cpu").encode, normalize_embeddings=True)
 
 
-def int8_encoder(model):
-    """The hub's int8 ONNX export of the model, on batches sorted by length."""
-    session = onnxruntime.InferenceSession(hf_hub_download(INT8_MODEL, "onnx/model_quantized.onnx"))
+class LanceDB:
+    def __init__(self, folder, model, tuned):
+        self.name = f"LanceDB {lancedb.__version__} hybrid, {'int8 ONNX' if tuned else 'PyTorch'}"
+        self.database, self.tables = lancedb.connect(folder), {}
+        self.encode = (int8_encoder if tuned else torch_encoder)(model)
 
-    def encode(texts):
-        ids = model.tokenizer(texts, truncation=True, max_length=model.max_seq_length)["input_ids"]
-        order, vectors = sorted(range(len(ids)), key=lambda at: -len(ids[at])), [None] * len(ids)
-        while order:
-            width = len(ids[order[0]])
-            batch, order = order[: max(1, TOKENS_PER_BATCH // width)], order[max(1, TOKENS_PER_BATCH // width) :]
-            padded = np.array([ids[at] + [0] * (width - len(ids[at])) for at in batch])
-            mask = (padded > 0).astype(np.int64)
-            states = session.run(None, {"input_ids": padded, "attention_mask": mask, "token_type_ids": 0 * mask})[0]
-            for at, pooled in zip(batch, (states * mask[:, :, None].astype(np.float32)).sum(axis=1), strict=True):
-                vectors[at] = pooled / np.linalg.norm(pooled)
-        return vectors
-
-    return encode
-
-
-def measure(job, database):
-    model = SentenceTransformer(job["model"], device="cpu")
-    encode = int8_encoder(model) if job["tuned"] else partial(model.encode, normalize_embeddings=True)
-    tables = {}
-
-    def rows(records):
-        vectors = encode([record["content"] for record in records])
+    def rows(self, records):
+        vectors = self.encode([record["content"] for record in records])
         return [{"key": r["key"], "text": r["content"], "vector": v} for r, v in zip(records, vectors, strict=True)]
 
-    def load(lane):
-        tables[lane] = database.create_table(lane, rows([r for r in job["records"] if r["lane"] == lane]))
-        tables[lane].create_fts_index("text")
+    def load(self, lane, records):
+        self.tables[lane] = self.database.create_table(lane, self.rows(records))
+        self.tables[lane].create_fts_index("text")
 
-    def find(asked):
-        [vector] = encode([asked["query"]])
-        search = tables[asked["lane"]].search(query_type="hybrid").vector(vector).text(asked["query"])
+    def add(self, record):
+        self.tables[record["lane"]].add(self.rows([record]))
+
+    def find(self, lane, query):
+        search = self.tables[lane].search(query_type="hybrid").vector(self.encode([query])[0]).text(query)
         return [row["key"] for row in search.limit(10).to_list()]
 
-    rows(job["records"][:64])
-    loading, _ = timed(load, dict.fromkeys(record["lane"] for record in job["records"]))
-    finds, keys = timed(find, job["questions"])
-    writes, _ = timed(lambda record: tables[record["lane"]].add(rows([record])), job["singles"])
-    return {
-        "name": f"LanceDB {lancedb.__version__} hybrid, {'int8 ONNX' if job['tuned'] else 'sentence-transformers'}",
-        "load": sum(loading),
-        "finds": finds,
-        "keys": keys,
-        "writes": writes,
-    }
 
-
-with tempfile.TemporaryDirectory() as folder:
-    print(json.dumps(measure(json.load(sys.stdin), lancedb.connect(folder))))
+run(LanceDB)
