@@ -2,7 +2,7 @@
 
 Each command runs as a new process against the shipped engine, which holds one record and is otherwise idle. The figure
 is the median wall-clock time from start to exit, after one run that warms the file cache. `lanes` stands for the
-commands that are made from the operation table, which have to import it.
+commands that are made from the operation table.
 """
 
 import argparse
@@ -29,12 +29,12 @@ def main():
     runs = parser.parse_args().runs
     with tempfile.TemporaryDirectory() as folder, Engine(folder) as engine:
         engine.cli("call", "ingest", "--content", "A heron", "--wait", "searchable").check_returncode()
-        for arguments in (["find", "heron"], ["lanes"]):
-            print(f"millpond {arguments[0]}: {median_ms(engine, runs, *arguments):.0f} ms")
         over_http = {"MILLPOND_NATS_URL": "", "MILLPOND_URL": engine.url}
         targets.report(
             ("`millpond status`, ms", median_ms(engine, runs, "status"), "<=", 300),
             ("`millpond status` over HTTP, ms", median_ms(engine, runs, "status", env=over_http), "<=", 300),
+            ("`millpond find`, ms", median_ms(engine, runs, "find", "heron"), "<=", 300),
+            ("`millpond lanes`, ms", median_ms(engine, runs, "lanes"), "<=", 300),
         )
 
 

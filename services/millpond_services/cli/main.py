@@ -1,5 +1,8 @@
 """The `millpond` command."""
 
+import atexit
+import gc
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -14,6 +17,11 @@ def application() -> "typer.Typer":
 
 
 def main() -> None:
+    # ONNX Runtime reports to its makers from its first import on, unless it is told not to.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    # A short command is mostly imports, which leave no garbage: spare it the collections, and the last one at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Prompts and scripts poll `status`, and building the argument parser would take longer than all the rest of it.
     if sys.argv[1:] in (["status"], ["status", "--json"]):
         from millpond_services.cli.status import show_status

@@ -1,1 +1,1 @@
-"""What is made from the operation table. It lies apart because every file beside `main` loads with each command."""
+"""The commands that are made from the operation table."""
