@@ -30,6 +30,22 @@ def best(scores: NDArray[Any], count: int) -> Docs:
     return np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
 
 
+def distinct(numbers: NDArray[Any]) -> NDArray[Any]:
+    """In order. On a few hundred numbers, `np.unique` takes five times as long."""
+    ordered = np.sort(numbers, axis=None)
+    first = np.empty(len(ordered), bool)
+    first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return ordered[first]
+
+
+def positions_in(members: NDArray[Any], size: int) -> Docs:
+    """A table from each of these numbers, all below `size`, to its position among them. The rest of it is junk."""
+    table = np.empty(size, np.intp)
+    table[members] = np.arange(len(members))
+    return table
+
+
 def share_of_best(scores: Scores) -> Scores:
     return scores / max(float(scores.max(initial=0)), 1e-9)
 

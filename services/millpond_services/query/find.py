@@ -95,8 +95,9 @@ def _best_hits(
     pools = [pool for pool in pools if len(pool.docs)]
     if not pools:
         return [], 0
-    parts = {name: weights[name] * signal for name, signal in joined_signals(pools).items()}
-    scores = np.sum(list(parts.values()), axis=0)
+    names = pools[0].signals
+    weighed = joined_signals(pools) * np.array([weights[name] for name in names])[:, None]
+    parts, scores = dict(zip(names, weighed, strict=True)), weighed.sum(axis=0)
     if request.prefer_recent:
         parts["recency"] = weights["recency"] * recency(pools, scores)
         scores += parts["recency"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from millpond_services.query.arrays import Docs, Mask, Scores, best, mask_of
+from millpond_services.query.arrays import Docs, Mask, Scores, best, distinct, mask_of
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import postings
@@ -56,7 +56,7 @@ class Matches:
         """The allowed holders with the highest of these per-document scores."""
         docs = self.doc[allowed[self.doc]]
         # A document has up to one posting for each term.
-        docs = np.unique(docs[best(scores[docs], count * max(1, len(self.terms)))])
+        docs = distinct(docs[best(scores[docs], count * max(1, len(self.terms)))])
         return docs[best(scores[docs], count)]
 
 

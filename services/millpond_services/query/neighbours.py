@@ -6,7 +6,7 @@ neither push a neighbour away nor dilute it. They do not gain from their neighbo
 
 import numpy as np
 
-from millpond_services.query.arrays import Docs, Mask, Scores, mask_of, share_of_best
+from millpond_services.query.arrays import Docs, Mask, Scores, distinct, mask_of, positions_in, share_of_best
 from millpond_services.query.keywords import Held, Matches, rarity_of, saturated
 from millpond_services.query.views import LaneView
 
@@ -27,7 +27,7 @@ def _step(links: Docs, docs: Docs) -> Docs:
 def with_neighbours(view: LaneView, seeds: Docs, allowed: Mask) -> Docs:
     """The seeds, the message before each and the two after it, where an answer would be."""
     following = view.after[seeds]
-    docs: Docs = np.unique(np.concatenate([seeds, view.before[seeds], following, _step(view.after, following)]))
+    docs: Docs = distinct(np.concatenate([seeds, view.before[seeds], following, _step(view.after, following)]))
     docs = docs[docs >= 0]
     return docs[allowed[docs]]
 
@@ -55,11 +55,11 @@ def thread_signals(
     fade[_REACH + 1 :] *= _LATER_SHARE
 
     # No neighbour, -1, gets a column like any document; no posting is its, and its fade is 0.
-    nearby, cells = np.unique(around, return_inverse=True)
-    cells, gap = cells.reshape(around.shape), int(nearby[0] < 0)
+    nearby = distinct(around)
+    cells, gap = positions_in(nearby, view.size + 1)[around], int(nearby[0] < 0)
     held = words.of(nearby[gap:])
     counts = Held(held.term, held.column + gap, held.weight, len(nearby)).counts(len(words.terms))
-    counts = np.einsum("ndt,nd->td", np.ascontiguousarray(counts.T)[cells], fade)
+    counts = np.einsum("ndt,nd->td", np.take(counts.T, cells, axis=0), fade)
     cosines = np.full(len(nearby), unrelated)
     cosines[cells[_REACH]] = meaning
     say = np.exp(between / -_MEANING_FADE) * np.minimum(lengths, _FULL_TURN)
@@ -89,13 +89,16 @@ def thread_signals(
 def _whole_threads(words: Matches, docs: Docs, meaning: Scores) -> tuple[Scores, Scores]:
     """BM25 of each candidate's thread among the candidates' threads, and the best cosine in it."""
     view = words.view
-    threads, which = np.unique(view.thread[docs], return_inverse=True)
-    theirs = view.thread[words.doc]
+    own, theirs = view.thread[docs], view.thread[words.doc]
+    threads = distinct(own)
+    column_of = positions_in(threads, len(view.thread_lengths))
+    which = column_of[own]
     held = np.flatnonzero(mask_of(len(view.thread_lengths), threads[threads > 0])[theirs])
-    columns = np.searchsorted(threads, theirs[held])
-    counts = Held(words.term[held], columns, words.weight[held], len(threads)).counts(len(words.terms))
+    counts = Held(words.term[held], column_of[theirs[held]], words.weight[held], len(threads)).counts(len(words.terms))
     lengths = view.thread_lengths[threads] * (threads > 0)
     rarity = rarity_of((counts > 0).sum(axis=1), len(threads))
-    closest = np.full(len(threads), -1.0)
+    closest = np.full(len(threads), -1, meaning.dtype)
     np.maximum.at(closest, which, meaning)
-    return share_of_best(rarity @ saturated(counts, lengths / max(lengths.mean(), 1)))[which], closest[which]
+    return share_of_best(rarity @ saturated(counts, lengths / max(lengths.sum() / len(lengths), 1)))[which], closest[
+        which
+    ]

@@ -111,16 +111,15 @@ def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) ->
     return closeness
 
 
-def joined_signals(pools: list[Candidates]) -> dict[str, Scores]:
-    """On one scale. A best keyword match counts as a best only if it covers much of the question, and no other lane's
-    covers more: one chance word in common must not outweigh meaning."""
+def joined_signals(pools: list[Candidates]) -> Scores:
+    """A row for each signal, on one scale. A best keyword match counts as a best only if it covers much of the question,
+    and no other lane's covers more: one chance word in common must not outweigh meaning."""
     strongest = max(_ENOUGH_COVERED, *(pool.strength for pool in pools))
-    return {
-        name: np.concatenate(
-            [pool.signals[name] * (pool.strength / strongest if name in _RELATIVE_TO_LANE else 1) for pool in pools]
-        )
-        for name in pools[0].signals
-    }
+    relative = [name in _RELATIVE_TO_LANE for name in pools[0].signals]
+    each = [np.array([pool.signals[name] for name in pools[0].signals]) for pool in pools]
+    for pool, rows in zip(pools, each, strict=True):
+        rows[relative] *= pool.strength / strongest
+    return np.concatenate(each, axis=1)
 
 
 def recency(pools: list[Candidates], scores: Scores) -> Scores:

@@ -7,16 +7,22 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, grown, rows_of
+from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, distinct, grown, rows_of
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
 
 EXACT_ROWS = 8192
-"""Up to this many chunks the index holds whole vectors. Past it, one bit a dimension, re-scored from LMDB."""
-_OVERFETCH = 2
+"""Up to this many chunks the index holds whole vectors. Past it, codes of one bit a dimension, re-scored from LMDB."""
+_DIMENSIONS_PER_CODE = 4
+_MOST_CODES = 256
+"""FAISS adds up a byte for each code in 16 bits."""
+_SAMPLE = 2048
+_TRAINING_ROUNDS = 6
+_GROWTH = 4
+"""The codes are fitted again once the lane is this many times the size that they were fitted to."""
+_OVERFETCH = 4
 _ROUNDS = 4
-_QUESTION_BITS = 4
 _LOAD_AT_ONCE = 8192
 
 Vector = NDArray[np.float32]
@@ -26,17 +32,19 @@ faiss.omp_set_num_threads(1)
 
 
 class VectorIndex:
-    def __init__(self, txn: Txn, model: Model, lane: int) -> None:
+    def __init__(self, txn: Txn, model: Model, lane: int, documents: int) -> None:
         self.outdated: set[int] = set()
         self._model = model
         self._lane = lane
         self._exact = True
+        self._fitted_rows = 0
         self._index: Any = faiss.IndexFlatIP(model.width)
         self._owners: Docs = NO_DOCS
         self._alive: Mask = np.zeros(0, bool)
         self._first: Docs = NO_DOCS
         self._chunks: Docs = NO_DOCS
         self._dead_rows = 0
+        self._make_room(documents)
         self._load(txn, None)
 
     @property
@@ -46,7 +54,8 @@ class VectorIndex:
     @property
     def worn(self) -> bool:
         """FAISS renumbers on removal, so replaced rows are only masked until a rebuild pays."""
-        return bool(self._dead_rows > 1024 + self._index.ntotal // 2)
+        rows = self._index.ntotal
+        return bool(self._dead_rows > 1024 + rows // 2 or rows > _GROWTH * max(self._fitted_rows, EXACT_ROWS))
 
     def refresh(self, txn: Txn, documents: int) -> None:
         self._make_room(documents)
@@ -62,23 +71,36 @@ class VectorIndex:
         self._first, self._chunks = grown(self._first, documents), grown(self._chunks, documents)
 
     def _load(self, txn: Txn, docs: set[int] | None) -> None:
-        rows = rows_of(txn, VECTORS, self._model.prefix, self._lane, docs)
+        rows, was_exact = rows_of(txn, VECTORS, self._model.prefix, self._lane, docs), self._exact
         while some := list(islice(rows, _LOAD_AT_ONCE)):
             owners = np.array([doc for doc, _ in some])
             chunks = np.array([len(value) for _, value in some]) // (2 * self._model.width)
             start, end = self._index.ntotal, self._index.ntotal + int(chunks.sum())
-            self._make_room(int(owners.max()) + 1)
             self._first[owners], self._chunks[owners] = start + np.cumsum(chunks) - chunks, chunks
             self._owners, self._alive = grown(self._owners, end), grown(self._alive, end)
             self._owners[start:end], self._alive[start:end] = np.repeat(owners, chunks), True
-            self._add(self._widened(b"".join(value for _, value in some)))
+            vectors = self._widened(b"".join([value for _, value in some]))
+            if self._exact and end > EXACT_ROWS:
+                vectors = np.concatenate([self._index.reconstruct_n(0, start), vectors])
+                self._exact, self._index = False, self._fitted(txn, vectors)
+            self._index.add(vectors)
+        if was_exact:
+            self._fitted_rows = self._index.ntotal
 
-    def _add(self, vectors: Vector) -> None:
-        if self._exact and self._index.ntotal + len(vectors) > EXACT_ROWS:
-            vectors = np.concatenate([self._index.reconstruct_n(0, self._index.ntotal), vectors])
-            self._exact, self._index = False, faiss.IndexRaBitQ(self._model.width, faiss.METRIC_INNER_PRODUCT)
-            self._index.train(vectors)
-        self._index.add(vectors)
+    def _fitted(self, txn: Txn, first: Vector) -> Any:
+        """An empty index of codes, fitted to the first vectors and to others from all over the lane.
+
+        It ranks by distance, which for unit vectors is the order of cosines, and loses far less to the codes.
+        """
+        width, documents = self._model.width, len(self._chunks)
+        spread = set(range(0, documents, max(1, documents // _SAMPLE)))
+        others = [row[: 2 * width] for _, row in rows_of(txn, VECTORS, self._model.prefix, self._lane, spread)]
+        counts = [count for count in range(1, _MOST_CODES + 1) if width % count == 0]
+        codes = next((count for count in counts if count * _DIMENSIONS_PER_CODE >= width), counts[-1])
+        index = faiss.IndexPQFastScan(width, codes, 4, faiss.METRIC_L2)
+        index.pq.cp.niter = _TRAINING_ROUNDS
+        index.train(np.concatenate([first[:: len(first) // (_SAMPLE // 2)], self._widened(b"".join(others))]))
+        return index
 
     def _widened(self, packed: bytes) -> Vector:
         """FAISS widens 16-bit floats several times faster than NumPy does."""
@@ -131,7 +153,7 @@ class VectorIndex:
         # One long record can fill a round with its own chunks.
         for _ in range(_ROUNDS if total else 0):
             rows = self._search(question, open_rows, wanted)
-            docs = np.unique(self._owners[rows])
+            docs = distinct(self._owners[rows])
             found = np.concatenate([found, docs])
             if len(rows) < wanted or 2 * len(found) >= wanted:
                 break
@@ -139,13 +161,12 @@ class VectorIndex:
         return found if len(found) <= count else found[best(self.cosines(txn, question, found)[0], count)]
 
     def _search(self, question: Vector, open_rows: Mask, count: int) -> Docs:
-        options: Any = faiss.SearchParameters() if self._exact else faiss.RaBitQSearchParameters()
-        if not self._exact:
-            options.qb = _QUESTION_BITS
-        # The search borrows these two, so they need names that outlive it.
-        bits = np.packbits(open_rows, bitorder="little")
-        selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        options = None
         if not open_rows.all():
+            # The search borrows these two, so they need names that outlive it.
+            bits = np.packbits(open_rows, bitorder="little")
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+            options = faiss.SearchParameters()
             options.sel = selector
         rows: Docs = self._index.search(question[None], count, params=options)[1][0]
         return rows[rows >= 0]

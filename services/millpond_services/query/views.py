@@ -84,7 +84,7 @@ class LaneView:
     def vectors(self, txn: Txn, model: Model) -> VectorIndex:
         index = self._indexes.get(model.number)
         if index is None or index.worn:
-            index = VectorIndex(txn, model, self.number)
+            index = VectorIndex(txn, model, self.number, self.size)
             self._indexes = {model.number: index}
         index.refresh(txn, self.size)
         return index

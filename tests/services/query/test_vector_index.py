@@ -6,36 +6,43 @@ from millpond_services.store.database import Database
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
 
-MODEL = Model("test", 1, 384)
+MANY = EXACT_ROWS + 2000
 
 
 def unit(rows):
     return (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).astype(np.float32)
 
 
-@pytest.mark.parametrize("count", [500, EXACT_ROWS + 2000])
-def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path, count):
-    chance = np.random.default_rng(5)
-    topics = chance.normal(size=(24, MODEL.width))
-    vectors = unit(chance.normal(size=(count, 24)) @ topics)
+@pytest.mark.parametrize(
+    ("count", "width", "common"), [(500, 384, 0), (MANY, 384, 0), (MANY, 384, 12), (MANY, 3072, 0), (MANY, 50, 0)]
+)
+def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path, count, width, common):
+    """`common` is the weight of a direction that all vectors share, as those of the E5 models do."""
+    chance, model = np.random.default_rng(5), Model("test", 1, width)
+    topics, shared = chance.normal(size=(24, width)), common * chance.normal(size=width)
+
+    def drawn(*shape):
+        return unit(chance.normal(size=(*shape, 24)) @ topics + shared)
+
+    vectors = drawn(count)
     database = Database(tmp_path, [VECTORS])
 
     def write(docs):
         with database.write() as txn:
             for doc in docs:
-                VECTORS.put(txn, MODEL.prefix + lanes.place_of(1, doc), vectors[doc].astype("<f2").tobytes())
+                VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), vectors[doc].astype("<f2").tobytes())
 
     write(range(count // 2))
     with database.read() as txn:
-        index = VectorIndex(txn, MODEL, 1)
-    vectors[:100] = unit(chance.normal(size=(100, 24)) @ topics)
+        index = VectorIndex(txn, model, 1, count // 2)
+    vectors[:100] = drawn(100)
     index.outdated = {*range(100), *range(count // 2, count)}
     write(index.outdated)
     hits = []
     with database.read() as txn:
         index.refresh(txn, count)
         for share in (1, 0.05) * 10:
-            question, allowed = unit(chance.normal(size=24) @ topics), chance.random(count) < share
+            question, allowed = drawn(), chance.random(count) < share
             exact = np.argsort(np.where(allowed, -vectors @ question, 9))[:10]
             docs = index.nearest(txn, question, allowed, 50)
             assert allowed[docs].all()
@@ -43,3 +50,21 @@ def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path,
             hits.append(np.isin(exact, docs).mean())
     database.close()
     assert np.mean(hits) >= 0.98
+
+
+def test_its_codes_are_fitted_again_once_the_lane_has_outgrown_them(tmp_path):
+    chance, model = np.random.default_rng(6), Model("test", 1, 32)
+    vectors = unit(chance.normal(size=(5 * MANY, model.width))).astype("<f2")
+    database, index, worn = Database(tmp_path, [VECTORS]), None, []
+    for start in range(0, len(vectors), MANY):
+        with database.write() as txn:
+            for doc in (docs := range(start, start + MANY)):
+                VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), vectors[doc].tobytes())
+            if index is None:
+                index = VectorIndex(txn, model, 1, docs.stop)
+            else:
+                index.outdated = set(docs)
+                index.refresh(txn, docs.stop)
+        worn.append(index.worn)
+    database.close()
+    assert worn == [False, False, False, False, True]
