@@ -22,7 +22,7 @@ def entry_of(record: Record) -> Entry:
         uri=record.uri or UNSET,
         source_id=record.source_id or UNSET,
         supersedes=record.supersedes or UNSET,
-        superseded_by=record.superseded_by or UNSET,
+        superseded_by=record.successor or UNSET,
     )
 
 

@@ -73,8 +73,9 @@ def link_property(relation: str, target: str) -> str:
 
 
 def split_property(text: str) -> tuple[str, str]:
+    """Its label and value, without the spaces around them."""
     label, colon, value = text.partition(":")
-    return (label, value) if colon else (GENERAL, text)
+    return (label.strip(), value.strip()) if colon else (GENERAL, text.strip())
 
 
 def check_property_count(count: int) -> None:
@@ -88,11 +89,11 @@ def read_properties(given: list[str]) -> list[str]:
     properties = []
     for index, text in enumerate(given):
         label, value = split_property(text)
-        if not label.strip() or not value.strip():
+        if not label or not value:
             raise invalid(f"`properties[{index}]` has an empty label or value; write it as label:value")
         if label.lower().startswith("e_"):
             raise invalid(f"`properties[{index}]` has a label that starts with e_, which is reserved; rename it")
         if len(text.encode()) > limits.PROPERTY_BYTES:
             raise too_large(f"`properties[{index}]` is over {limits.PROPERTY_BYTES} bytes; put long text in `content`")
-        properties.append(f"{label}:{value}")
+        properties.append(text if ":" in text else f"{GENERAL}:{text}")
     return list(dict.fromkeys(properties))

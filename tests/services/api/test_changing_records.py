@@ -211,3 +211,15 @@ async def test_a_delete_in_one_lane_cannot_name_another_lanes_record(client, lan
     assert (await refusal(client.call("e_update", sr_id=sr_id, content="new"))).code == "not_found"
     assert (await client.ingest("text", lane=lane, key="k")).version == 1
     assert await matching(client, lane, "text") == [sr_id]
+
+
+async def test_spaces_around_a_label_or_value_are_kept_and_do_not_count(client, lane):
+    given = [["topic: x"], ["Topic:x"], [" topic :X "]]
+    written = await client.ingest_batch([{"content": "A note", "properties": each} for each in given], lane=lane)
+    assert [each.properties for each in (await client.read(*(each.sr_id for each in written))).srs] == given
+    for term in ("topic:x", "topic: x"):
+        assert (await client.call("e_gather", action="count", match=[term], lane=lane))["total"] == 3
+    assert (await client.call("e_property", action="list", lane=lane))["counts"] == [3]
+    await client.call("e_property", action="remove", sr_id=written[0].sr_id, properties=["topic:x"])
+    await client.update(written[2].sr_id, properties=["topic:y"])
+    assert (await client.call("e_gather", action="count", match=["topic:x"], lane=lane))["total"] == 1

@@ -50,7 +50,7 @@ def _version(call: Call, txn: Txn, sr_id: str, as_of: int | None) -> tuple[bytes
     }
     if past.get("sr_deleted", 0) > max(record.updated_at, past.get("sr_undeleted", 0)):
         return None
-    record.superseded_by = current.superseded_by if "sr_superseded" in past else None
+    record.successor = current.superseded_by if "sr_superseded" in past else None
     return place, record
 
 

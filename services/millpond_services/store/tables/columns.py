@@ -69,7 +69,7 @@ def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, dict[str,
             THREADS.put(txn, key, thread := counters.take_next(txn, "threads", str(lane)))
     occurred = times.micros(datetime.fromisoformat(record.occurred_at)) if record.occurred_at else NO_TIME
     live = not record.deleted
-    current = live and record.superseded_by is None
+    current = live and record.successor is None
     row = _ROW.pack(
         doc,
         length,

@@ -20,7 +20,8 @@ class IndexEdges(Command[bool], frozen=True, gc=False):
 
 @lru_cache(maxsize=1024)
 def property_term(text: str) -> str:
-    return bounded(fold(text))
+    """The same for two properties that differ only in case, or in the spaces around label and value."""
+    return bounded(fold(":".join(split_property(text))))
 
 
 @lru_cache(maxsize=1024)

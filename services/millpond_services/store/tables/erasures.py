@@ -20,6 +20,7 @@ from millpond_services.store.tables import (
     progress,
     receipts,
     records,
+    successions,
     tags,
     vectors,
 )
@@ -103,6 +104,8 @@ def erase_again(txn: Txn, sr_id: str, stamp: Stamp) -> None:
     _bury(txn, ERASED, sr_id, stamp)
     if found := records.lookup(txn, sr_id):
         _remove(txn, *found, stamp)
+    else:
+        successions.leave_out(txn, sr_id)
     clearing.begin(txn, [sr_id])
 
 
@@ -116,6 +119,7 @@ def _remove(txn: Txn, place: bytes, record: Record, stamp: Stamp) -> None:
     if not record.deleted:
         lanes.count_live(txn, place, -1)
     progress.set_hidden(txn, place, hidden=True)
+    successions.leave_out(txn, record.sr_id)
     tags.drop(txn, place)
     vectors.drop(txn, place)
     for space in (postings.WORD, postings.PROPERTY, postings.VALUE):

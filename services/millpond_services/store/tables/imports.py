@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from millpond.errors import MillpondError
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import changes, clearing, erasures, lanes, records
+from millpond_services.store.tables import changes, clearing, erasures, lanes, records, successions
 from millpond_services.store.tables.records import Record
 from millpond_services.store.tables.revisions import write_deleted, write_superseded, write_version
 from millpond_services.writes import Erase, Import, Put, Stamp
@@ -138,6 +138,7 @@ def _erase(txn: Txn, write: Import, stamp: Stamp, *, held: bool) -> None:
     else:
         # The record may yet be offered by another peer, and engines further along may hold it.
         erasures.ERASED.put(txn, write.sr_id.encode(), stamp)
+        successions.leave_out(txn, write.sr_id)
         changes.announce(txn, changes.Change("sr_erased", write.sr_id, write.lane, None, write.at))
 
 

@@ -35,6 +35,8 @@ class Record(Struct, array_like=True, gc=False):
     superseded_by: str | None = None
     marked_at: int = 0
     """When it was last deleted or undeleted."""
+    successor: str | None = None
+    """The live record that replaces it now, which `superseded_by` may no longer be; see `successions.py`."""
 
     @classmethod
     def of(

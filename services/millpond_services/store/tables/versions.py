@@ -12,6 +12,7 @@ from millpond.words import fold
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
 from millpond_services.store.tables import columns, erasures, fences, imports, lanes, receipts, records
+from millpond_services.store.tables.edges import property_term
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.store.tables.records import RECORDS, Record
 from millpond_services.store.tables.revisions import write_deleted, write_superseded, write_version
@@ -118,8 +119,12 @@ def _edit(txn: Txn, edit: Edit, command: Persist) -> Written:
 
 def _edited_properties(properties: list[str], edit: Edit) -> list[str]:
     labels = {fold(split_property(text)[0]) for text in edit.replace} | set(map(fold, edit.remove_labels))
-    removed = set(map(fold, edit.remove))
-    kept = [text for text in properties if fold(split_property(text)[0]) not in labels and fold(text) not in removed]
+    removed = set(map(property_term, edit.remove))
+    kept = [
+        text
+        for text in properties
+        if fold(split_property(text)[0]) not in labels and property_term(text) not in removed
+    ]
     edited = list(dict.fromkeys([*kept, *edit.replace, *edit.add]))
     if len(edited) > len(properties):
         check_property_count(len(edited))
