@@ -1,6 +1,7 @@
 """`embed`: computes and writes the vectors of all of a record's content."""
 
 from millpond.config.plugins import Encoding
+from millpond_services import vector_rows
 from millpond_services.encoders import embed_passages
 from millpond_services.pipeline.deriving import derive, fault_mark
 from millpond_services.pipeline.events import Context, RecordEvent
@@ -17,7 +18,8 @@ async def embed(events: list[RecordEvent], context: Context) -> list[RecordEvent
 
     async def vectors(of: str, inputs: list[Input]) -> list[Vectors | PluginFault]:
         answers = await embed_passages(client, Encoding.of(of), [each.content for each in inputs], context.track)
-        return [each if isinstance(each, PluginFault) else Vectors(of, each.ends, each.vectors) for each in answers]
+        rows = iter(vector_rows.pack([each for each in answers if not isinstance(each, PluginFault)]))
+        return [each if isinstance(each, PluginFault) else Vectors(of, each.ends, next(rows)) for each in answers]
 
     async def work(inputs: list[Input], tickets: list[Ticket]) -> list[SetVectors | Mark]:
         made = [await vectors(version, inputs)]

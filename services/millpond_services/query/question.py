@@ -13,10 +13,10 @@ from millpond.words import FUNCTION_WORDS, terms, words
 from millpond_services.api.engine import Engine
 from millpond_services.encoders import embed_question
 from millpond_services.node import Node
-from millpond_services.query.vector_index import Vector
 from millpond_services.query.windows import Clock
 from millpond_services.spans import read_spans
 from millpond_services.store.tables.vectors import Model
+from millpond_services.vector_rows import Vector
 
 _MOST_TERMS = 128
 _ASKS_WHEN = re.compile(

@@ -112,8 +112,11 @@ def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) ->
 
 
 def joined_signals(pools: list[Candidates]) -> Scores:
-    """A row for each signal, on one scale. A best keyword match counts as a best only if it covers much of the question,
-    and no other lane's covers more: one chance word in common must not outweigh meaning."""
+    """A row for each signal, on one scale.
+
+    A best keyword match counts as a best only if it covers much of the question, and no other lane's covers more: one
+    chance word in common must not outweigh meaning.
+    """
     strongest = max(_ENOUGH_COVERED, *(pool.strength for pool in pools))
     relative = [name in _RELATIVE_TO_LANE for name in pools[0].signals]
     each = [np.array([pool.signals[name] for name in pools[0].signals]) for pool in pools]

@@ -5,12 +5,12 @@ from typing import Any
 
 import faiss
 import numpy as np
-from numpy.typing import NDArray
 
 from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, distinct, grown, rows_of
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
+from millpond_services.vector_rows import Vector, unpack
 
 EXACT_ROWS = 8192
 """Up to this many chunks the index holds whole vectors. Past it, codes of one bit a dimension, re-scored from LMDB."""
@@ -24,8 +24,6 @@ _GROWTH = 4
 _OVERFETCH = 4
 _ROUNDS = 4
 _LOAD_AT_ONCE = 8192
-
-Vector = NDArray[np.float32]
 
 # Queries are small, and the other cores belong to the encoder.
 faiss.omp_set_num_threads(1)
@@ -74,12 +72,12 @@ class VectorIndex:
         rows, was_exact = rows_of(txn, VECTORS, self._model.prefix, self._lane, docs), self._exact
         while some := list(islice(rows, _LOAD_AT_ONCE)):
             owners = np.array([doc for doc, _ in some])
-            chunks = np.array([len(value) for _, value in some]) // (2 * self._model.width)
+            chunks = np.array([len(value) for _, value in some]) // self._model.width
             start, end = self._index.ntotal, self._index.ntotal + int(chunks.sum())
             self._first[owners], self._chunks[owners] = start + np.cumsum(chunks) - chunks, chunks
             self._owners, self._alive = grown(self._owners, end), grown(self._alive, end)
             self._owners[start:end], self._alive[start:end] = np.repeat(owners, chunks), True
-            vectors = self._widened(b"".join([value for _, value in some]))
+            vectors = unpack(b"".join([value for _, value in some]), self._model.width)
             if self._exact and end > EXACT_ROWS:
                 vectors = np.concatenate([self._index.reconstruct_n(0, start), vectors])
                 self._exact, self._index = False, self._fitted(txn, vectors)
@@ -94,19 +92,13 @@ class VectorIndex:
         """
         width, documents = self._model.width, len(self._chunks)
         spread = set(range(0, documents, max(1, documents // _SAMPLE)))
-        others = [row[: 2 * width] for _, row in rows_of(txn, VECTORS, self._model.prefix, self._lane, spread)]
+        others = [row[:width] for _, row in rows_of(txn, VECTORS, self._model.prefix, self._lane, spread)]
         counts = [count for count in range(1, _MOST_CODES + 1) if width % count == 0]
         codes = next((count for count in counts if count * _DIMENSIONS_PER_CODE >= width), counts[-1])
         index = faiss.IndexPQFastScan(width, codes, 4, faiss.METRIC_L2)
         index.pq.cp.niter = _TRAINING_ROUNDS
-        index.train(np.concatenate([first[:: len(first) // (_SAMPLE // 2)], self._widened(b"".join(others))]))
+        index.train(np.concatenate([first[:: len(first) // (_SAMPLE // 2)], unpack(b"".join(others), width)]))
         return index
-
-    def _widened(self, packed: bytes) -> Vector:
-        """FAISS widens 16-bit floats several times faster than NumPy does."""
-        codes = np.frombuffer(packed, np.uint8).reshape(-1, 2 * self._model.width)
-        vectors: Vector = faiss.ScalarQuantizer(self._model.width, faiss.ScalarQuantizer.QT_fp16).decode(codes)
-        return vectors
 
     def _rows(self, docs: Docs) -> Docs:
         chunks = self._chunks[docs]
@@ -116,10 +108,9 @@ class VectorIndex:
         if self._exact:
             vectors: Vector = self._index.reconstruct_batch(self._rows(docs))
             return vectors
-        prefix = self._model.prefix
-        return self._widened(
-            b"".join([VECTORS.require(txn, prefix + lanes.place_of(self._lane, d)) for d in docs.tolist()])
-        )
+        prefix = self._model.prefix + lanes.lane_prefix(self._lane)
+        keys = [prefix + doc.to_bytes(4) for doc in docs.tolist()]
+        return unpack(b"".join(VECTORS.values(txn, keys)), self._model.width)
 
     def has(self, docs: Docs) -> Mask:
         return self._chunks[docs] > 0

@@ -81,6 +81,10 @@ class Table(Generic[T]):
             raise KeyError(self.name)
         return value
 
+    def values(self, txn: Txn, keys: list[bytes]) -> list[bytes]:
+        """Undecoded, of those keys that have a row. One call to LMDB, however many they are."""
+        return [value for _, value in self.cursor(txn).getmulti(keys)]
+
     def put(self, txn: Txn, key: bytes, value: T) -> None:
         txn.raw.put(key, self._encode(value), db=txn.handles[self.name])
 

@@ -1,12 +1,18 @@
 import numpy as np
 import pytest
 
+from millpond.wire.plugins import Embedded
 from millpond_services.query.vector_index import EXACT_ROWS, VectorIndex
 from millpond_services.store.database import Database
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
+from millpond_services.vector_rows import pack, unpack
 
 MANY = EXACT_ROWS + 2000
+
+
+def stored(vector):
+    return pack([Embedded([1], vector.astype("<f2").tobytes())])[0]
 
 
 def unit(rows):
@@ -30,7 +36,7 @@ def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path,
     def write(docs):
         with database.write() as txn:
             for doc in docs:
-                VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), vectors[doc].astype("<f2").tobytes())
+                VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), stored(vectors[doc]))
 
     write(range(count // 2))
     with database.read() as txn:
@@ -46,7 +52,7 @@ def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path,
             exact = np.argsort(np.where(allowed, -vectors @ question, 9))[:10]
             docs = index.nearest(txn, question, allowed, 50)
             assert allowed[docs].all()
-            assert index.cosines(txn, question, docs)[0] == pytest.approx(vectors[docs] @ question, abs=2e-3)
+            assert index.cosines(txn, question, docs)[0] == pytest.approx(vectors[docs] @ question, abs=5e-3)
             hits.append(np.isin(exact, docs).mean())
     database.close()
     assert np.mean(hits) >= 0.98
@@ -54,12 +60,12 @@ def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path,
 
 def test_its_codes_are_fitted_again_once_the_lane_has_outgrown_them(tmp_path):
     chance, model = np.random.default_rng(6), Model("test", 1, 32)
-    vectors = unit(chance.normal(size=(5 * MANY, model.width))).astype("<f2")
+    vectors = unit(chance.normal(size=(5 * MANY, model.width)))
     database, index, worn = Database(tmp_path, [VECTORS]), None, []
     for start in range(0, len(vectors), MANY):
         with database.write() as txn:
             for doc in (docs := range(start, start + MANY)):
-                VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), vectors[doc].tobytes())
+                VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), stored(vectors[doc]))
             if index is None:
                 index = VectorIndex(txn, model, 1, docs.stop)
             else:
@@ -68,3 +74,14 @@ def test_its_codes_are_fitted_again_once_the_lane_has_outgrown_them(tmp_path):
         worn.append(index.worn)
     database.close()
     assert worn == [False, False, False, False, True]
+
+
+def test_rows_of_any_width_and_scale_keep_their_direction_and_bad_numbers_do_no_harm():
+    chance = np.random.default_rng(7)
+    given = [chance.normal(size=shape) * scale for shape, scale in [((3, 384), 1), ((1, 7), 900), ((2, 64), 1e-3)]]
+    bad = np.array([[0, 0], [np.nan, 1], [np.inf, 1]])
+    answers = [Embedded([1] * len(rows), rows.astype("<f2").tobytes()) for rows in [*given, bad]]
+    *packed, packed_bad = pack(answers)
+    for rows, kept in zip(given, packed, strict=True):
+        assert (unpack(kept, rows.shape[1]) * unit(rows)).sum(axis=1) == pytest.approx(1, abs=2e-4)
+    assert unpack(packed_bad, 2).tolist() == [[0, 0], [0, 1], [1, 0]]

@@ -7,6 +7,7 @@ block's pages, however large the lane is. A value is an unordered array of `POST
 import struct
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -85,9 +86,14 @@ def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> N
 
 def read(txn: Txn, lane: int, documents: int, term: str, *spaces: bytes) -> bytes:
     """The term's packed postings in a lane of that many documents, those of deleted records included."""
-    get, handle, name = txn.raw.get, txn.handles[POSTINGS.name], term.encode()
-    prefix, blocks = lanes.lane_prefix(lane), range((documents >> _BLOCK_BITS) + 1)
-    return b"".join([get(_block(prefix, block, space) + name, b"", handle) for block in blocks for space in spaces])
+    name = term.encode()
+    keys = [block + name for block in _blocks(lane, (documents >> _BLOCK_BITS) + 1, spaces)]
+    return b"".join(POSTINGS.values(txn, keys))
+
+
+@lru_cache(maxsize=64)
+def _blocks(lane: int, count: int, spaces: tuple[bytes, ...]) -> list[bytes]:
+    return [_block(lanes.lane_prefix(lane), block, space) for block in range(count) for space in spaces]
 
 
 PART = Part([POSTINGS, INDEXED])

@@ -36,7 +36,7 @@ class SetVectors(Command[bool], frozen=True, gc=False):
 SERVING = Table("serving_model", str)
 MODELS = Table("models", Model)
 VECTORS = Table("vectors", bytes)
-"""By model and place: a row of 16-bit floats for each chunk."""
+"""By model and place: a row for each chunk, as `millpond_services.vector_rows` packs it."""
 CHUNKS = Table("chunk_ends", list[int])
 """By the same key, for records of more than one chunk."""
 
@@ -56,7 +56,7 @@ def set_vectors(txn: Txn, command: SetVectors) -> bool:
     if (found := progress.awaited(txn, ticket)) is None:
         return True
     if (model := find_model(txn, new.version)) is None:
-        model = Model(new.version, counters.take_next(txn, "models"), len(new.rows) // 2 // len(new.ends))
+        model = Model(new.version, counters.take_next(txn, "models"), len(new.rows) // len(new.ends))
         MODELS.put(txn, digest(new.version), model)
         if serving_model(txn) is None:
             SERVING.put(txn, b"model", new.version)
@@ -70,7 +70,7 @@ def set_vectors(txn: Txn, command: SetVectors) -> bool:
 
 
 def _keep(txn: Txn, model: Model, place: bytes, vectors: Vectors) -> bool:
-    if len(vectors.rows) != 2 * model.width * len(vectors.ends):
+    if len(vectors.rows) != model.width * len(vectors.ends):
         return False
     key = model.prefix + place
     VECTORS.put(txn, key, vectors.rows)
