@@ -72,7 +72,8 @@ class Puller:
             status = message.headers.get("Status")
             if status != "100":
                 self._owed = 0
-                self._broken = status != "408" and "MaxBytes" not in message.headers.get("Description", "")
+                said = message.headers.get("Description", "")
+                self._broken = status != "408" and "MaxBytes" not in said and said != "Batch Completed"
         self._heard.set()
 
     async def take(self, credit: int, max_bytes: int) -> list[Delivery]:
