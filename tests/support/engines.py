@@ -20,14 +20,18 @@ from millpond.client import Client
 
 MILLPOND = str(Path(sys.executable).with_name("millpond"))
 STORING = ["validate", "persist", "agent_properties"]
+_given_ports = set()
 
 
 def free_port():
     """From below the range that the kernel hands out, so that no other connection takes it during a restart."""
     while True:
         port = 10_000 + int.from_bytes(os.urandom(2)) % 22_000
+        if port in _given_ports:
+            continue
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port))
+            _given_ports.add(port)
             return port
 
 
