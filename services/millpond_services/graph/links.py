@@ -12,9 +12,9 @@ from millpond_services.store.database import Txn
 from millpond_services.store.tables import counters, lanes, postings
 from millpond_services.store.tables.edges import property_term
 from millpond_services.store.tables.entity_edges import INCOMING, OUTGOING, edges_of
+from millpond_services.store.tables.linking_lanes import LABEL, lanes_with
 from millpond_services.store.tables.records import RECORDS, Record
 
-LABEL = "entity"
 _BRIDGES = 256
 _MAX_READS = 500_000
 
@@ -41,12 +41,14 @@ class LinkedRecords:
     def __init__(self, txn: Txn, names: Iterable[str] | None) -> None:
         self._txn = txn
         self._reads = 0
-        rows = (row for _, row in lanes.LANES.scan(txn)) if names is None else (lanes.find_lane(txn, n) for n in names)
-        self._sizes = {row.number: counters.count(txn, "documents", str(row.number)) for row in rows if row}
+        self._lanes = None if names is None else {row.number for n in names if (row := lanes.find_lane(txn, n))}
 
     def of(self, entity: str) -> Iterator[str]:
         term = property_term(link(entity))
-        for lane, size in self._sizes.items():
+        for lane in lanes_with(self._txn, term):
+            if self._lanes is not None and lane not in self._lanes:
+                continue
+            size = counters.count(self._txn, "documents", str(lane))
             packed = postings.read(self._txn, lane, size, term, postings.PROPERTY)
             self._reads += 1 + len(packed) // postings.POSTING.itemsize
             if self._reads > _MAX_READS:

@@ -17,6 +17,7 @@ from millpond_services.graph import ids, links
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import entities
 from millpond_services.store.tables.entity_edges import INCOMING, OUTGOING, edges_of
+from millpond_services.store.tables.linking_lanes import LABEL
 from millpond_services.store.tables.records import Record
 
 Direction = Literal["out", "in"]
@@ -87,13 +88,13 @@ class Walk:
     def _stored(self, frontier: list[str], start: str) -> Iterator[Iterable[Step]]:
         for near in frontier:
             if is_record(near):
-                if self._follows(links.LABEL, "out"):
-                    yield _steps(links.linked_entities(self._record_of(near)), near, links.LABEL, "out")
+                if self._follows(LABEL, "out"):
+                    yield _steps(links.linked_entities(self._record_of(near)), near, LABEL, "out")
                 continue
             yield self._edges(near, "out", start)
             yield self._edges(near, "in", start)
-            if self._follows(links.LABEL, "in") and (records := sorted(self._linked.of(near))):
-                yield _steps(records, near, links.LABEL, "in")
+            if self._follows(LABEL, "in") and (records := sorted(self._linked.of(near))):
+                yield _steps(records, near, LABEL, "in")
 
     def _edges(self, near: str, direction: Direction, start: str) -> Iterator[Step]:
         if direction in self._directions:

@@ -48,6 +48,18 @@ async def test_a_records_link_is_crossed_both_ways(graph, org, lane):
     assert (await graph("neighbors", id=tank, lane="another"))["srs"] == []
 
 
+async def test_links_are_followed_into_every_lane_until_they_are_removed(graph, org, lane):
+    tank = f"{org}.p.d.s.tank.1"
+    await graph("create", id=tank, triples=triples(level=3))
+    notes = [
+        (await graph.client.ingest("It leaks.", key="k", properties=[f"{label}:{tank}"], lane=f"{lane}-{number}")).sr_id
+        for number, label in enumerate(("entity", "Entity"))
+    ]
+    assert await near(graph, tank, hierarchy=False) == [(note, 1) for note in sorted(notes)]
+    await graph.client.ingest("It leaks.", key="k", properties=["mended:yes"], lane=f"{lane}-0")
+    assert await near(graph, tank, hierarchy=False) == [(notes[1], 1)]
+
+
 async def test_traverse_crosses_an_edge_but_not_for_a_key_limited_to_lanes(graph_engine, graph, org, lane):
     pump, tank, far = (f"{org}.p.d.s.{kind}.1" for kind in ("pump", "tank", "pipe"))
     await graph("create", id=pump, triples=triples(feeds=tank))

@@ -7,7 +7,7 @@ from millpond.wire.properties import split_property
 from millpond.words import FUNCTION_WORDS, bounded, fold, words
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import postings, progress, records
+from millpond_services.store.tables import linking_lanes, postings, progress, records
 
 COMPONENT = "agent_properties"
 
@@ -41,7 +41,8 @@ def index_edges(txn: Txn, command: IndexEdges) -> bool:
         for text in record.properties:
             for term, size in _value_terms(text).items():
                 values[term] = min(size, values.get(term, size))
-        postings.index(txn, place, postings.PROPERTY, dict.fromkeys(map(property_term, record.properties), 1))
+        postings.index(txn, place, postings.PROPERTY, terms := dict.fromkeys(map(property_term, record.properties), 1))
+        linking_lanes.note(txn, place, terms)
         postings.index(txn, place, postings.VALUE, values)
         progress.settle(txn, place, row, COMPONENT, progress.Step("done", ""))
     return row.next_step is not None
