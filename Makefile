@@ -17,6 +17,7 @@ system:
 
 .venv/installed: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --frozen --all-extras --compile-bytecode
+	$(BIN)/python -m compileall -q -x node_modules shared services plugins
 	@touch $@
 
 $(CHRONO)/chrono-node.bundle.js: $(CHRONO)/package.json $(CHRONO)/package-lock.json | system
