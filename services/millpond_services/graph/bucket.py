@@ -95,10 +95,11 @@ class Bucket:
 
     async def _keep_up(self, head: Head) -> None:
         """Returns when the bucket is not as this copy left it."""
-        checked = time.monotonic()
+        checked, signalled = time.monotonic(), True
         while True:
             started = time.monotonic()
-            states = await self._states_after(head)
+            # To a store that lags, the bucket can look like another history's.
+            states = await self._states_after(head, fresh=signalled) or await self._states_after(head, fresh=True)
             if states is None:
                 log.warning("bucket_from_another_history", bucket=self.name)
                 await self._broker.api(f"STREAM.PURGE.KV_{self.name}", {"seq": head.seq + 1}, timeout=30)
@@ -120,11 +121,11 @@ class Bucket:
                     log.warning("bucket_lost_states", bucket=self.name)
                     head = Head(head.seq)
                     continue
-            await self.changed.wait()
+            signalled = await self.changed.wait()
 
-    async def _states_after(self, head: Head) -> States | None:
+    async def _states_after(self, head: Head, *, fresh: bool) -> States | None:
         question = StatesAfter(head.change, head.entity)
-        return await persist(lambda: self._stores.ask(question, States | None), "bucket_waiting")  # type: ignore[arg-type]
+        return await persist(lambda: self._stores.ask(question, States | None, fresh=fresh), "bucket_waiting")  # type: ignore[arg-type]
 
     async def _write(self, head: Head, rows: list[tuple[int, str, bytes]]) -> Head | None:
         """None if another writer came between."""

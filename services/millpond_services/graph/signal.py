@@ -13,9 +13,11 @@ class Signal:
     def give(self) -> None:
         self._raised.set()
 
-    async def wait(self) -> None:
-        """Returns after a second anyway, for changes that gave no signal."""
+    async def wait(self) -> bool:
+        """Whether the signal came. Returns after a second anyway, for changes that gave none."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(LOOK_SECONDS):
                 await self._raised.wait()
+        given = self._raised.is_set()
         self._raised.clear()
+        return given

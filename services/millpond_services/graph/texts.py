@@ -1,5 +1,6 @@
 """Keeps a record of the text of each entity that came through a `searchable` port."""
 
+from functools import partial
 from types import NoneType
 
 from millpond.logs import log
@@ -13,13 +14,14 @@ from millpond_services.store.tables.entity_feeds import CheckText, Texts, TextsD
 async def keep_texts(node: Node, changed: Signal) -> None:
     intake = Intake(node.broker)
     await intake.listen()
+    busy = True
     while True:
-        if not await persist(lambda: _write_some(node, intake), "entity_texts_waiting"):
-            await changed.wait()
+        wrote = await persist(partial(_write_some, node, intake, fresh=busy), "entity_texts_waiting")
+        busy = wrote or await changed.wait()
 
 
-async def _write_some(node: Node, intake: Intake) -> bool:
-    due = await node.stores.ask(TextsDue(), Texts)
+async def _write_some(node: Node, intake: Intake, *, fresh: bool) -> bool:
+    due = await node.stores.ask(TextsDue(), Texts, fresh=fresh)
     writes = {entity: write for entity, write in zip(due.entities, due.writes, strict=True) if write}
     answers = await intake.submit(list(writes.values()))
     refused = {entity: answer.problem for entity, answer in zip(writes, answers, strict=True) if answer.problem}

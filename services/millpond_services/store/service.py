@@ -8,7 +8,7 @@ from typing import Any, Union
 import msgspec
 from nats.aio.msg import Msg
 
-from millpond.bus.commit import Result
+from millpond.bus.commit import MAY_LAG, Result
 from millpond.errors import MillpondError
 from millpond.logs import log
 from millpond.retry import persist
@@ -95,7 +95,8 @@ async def _answer_questions(engine: Engine) -> None:
         question = _read_question(message.data)
         result: Result[Any]
         try:
-            await engine.freshness.catch_up()
+            if message.headers != MAY_LAG:
+                await engine.freshness.catch_up()
             with engine.read() as txn:
                 result = Result(QUESTIONS[type(question)](txn, question))
         except MillpondError as error:

@@ -16,6 +16,8 @@ from millpond.errors import Problem, TryAgain, as_error
 
 LOG_FORMAT = 1
 COMMIT_SECONDS = 30
+MAY_LAG = {"Millpond-May-Lag": "1"}
+"""The headers of a question that a store may answer as it stands."""
 
 T = TypeVar("T")
 
@@ -93,9 +95,7 @@ class Stores:
         deadline, patience = loop.time() + COMMIT_SECONDS, 1.0
         try:
             # Stores drop repeats themselves. Were the broker to drop them, a lost answer would never come.
-            # An answer alone is not enough: a store may have read the entry from a server that was outvoted.
-            logged = False
-            while not (logged and answer.done()):
+            while not answer.done():
                 if loop.time() > deadline:
                     raise TryAgain("no store has answered; see `millpond status` and the engine's log")
                 try:
@@ -105,7 +105,6 @@ class Stores:
                         raise
                     await self._broker.repair(streams.LOG)
                     continue
-                logged = True
                 if not answer.done():
                     patience *= 2
                     await asyncio.wait([answer], timeout=patience)
@@ -118,16 +117,20 @@ class Stores:
         """Raises the store's refusal, if it is one."""
         return (await self.commit([command], yields))[0].unwrap()
 
-    async def ask(self, question: Question[T], yields: type[T], timeout: float = 10) -> T:
-        """The answer reflects every commit that has returned."""
+    async def ask(self, question: Question[T], yields: type[T], timeout: float = 10, *, fresh: bool = True) -> T:
+        """A `fresh` answer reflects every commit that has returned.
+
+        Beside other stores that costs an entry in the log, so a question that is asked on a timer must do without.
+        """
         key, data = secrets.token_hex(8), msgspec.msgpack.encode(question)
+        subject, headers = self._broker.subject("store.ask"), None if fresh else MAY_LAG
         loop = asyncio.get_running_loop()
         answer = self._waiting[key] = loop.create_future()
         deadline, patience = loop.time() + timeout, timeout / 10
         try:
             # The store that got the question may be dead or frozen, so it is asked again while the first still counts.
             while not answer.done() and (left := deadline - loop.time()) > 0:
-                await self._broker.publish(self._broker.subject("store.ask"), data, f"{self._inbox}.{key}")
+                await self._broker.publish(subject, data, f"{self._inbox}.{key}", headers)
                 await asyncio.wait([answer], timeout=min(patience, left))
                 patience *= 1.5
         finally:
