@@ -23,8 +23,8 @@ from millpond_services.store.tables.position import LogIncomplete, Position, not
 _BYTES_PER_TRANSACTION = 256 * 1024
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
 _BEHIND_AFTER = 3 * times.SECOND
-_DOUBTED_AFTER = 2 * times.SECOND
 _STALL_SECONDS = 1.5
+_PLACING_SECONDS = 0.25
 
 
 class Follower:
@@ -104,19 +104,7 @@ class Follower:
 
     async def _follow(self, epoch: int, expected: int, last: int) -> None:
         """Reads through a throwaway consumer until it falls silent, leaves a gap or the connection is made anew."""
-        name = f"store-{secrets.token_hex(8)}"
-        config = {
-            "name": name,
-            "deliver_policy": "by_start_sequence",
-            "opt_start_seq": expected,
-            "ack_policy": "none",
-            "mem_storage": True,
-            "num_replicas": 1,
-            "inactive_threshold": 30 * 10**9,
-        }
-        await self._broker.api(
-            f"CONSUMER.CREATE.{self._stream}.{name}", {"stream_name": self._stream, "config": config}
-        )
+        name = await self._make_consumer(expected)
         puller = Puller(self._broker, self._stream, name, heartbeat=0.25)
         connection = self._broker.nc.stats["reconnects"]
         async with puller.listening():
@@ -133,8 +121,6 @@ class Follower:
                     await self._check_gap(expected)
                     return
                 remaining = batch[-1].remaining
-                if self._broker.settings.replicas > 1 and (expected <= last or _age(batch[0]) > _DOUBTED_AFTER):
-                    batch = await self._as_the_leader_has(batch)
                 expected += len(batch)
                 applied = self._store.apply([(Position(epoch, e.seq, e.time), e.data) for e in batch])
                 self._store.disk_full = False
@@ -146,18 +132,34 @@ class Follower:
                         await self._broker.publish(subject, results)
                 await asyncio.sleep(0)
 
-    async def _as_the_leader_has(self, batch: list[Delivery]) -> list[Delivery]:
-        """A 2.9 leader that was deposed can keep an entry that was never committed, in place of the one that was.
+    async def _make_consumer(self, start: int) -> str:
+        """A cluster may place it on a server that has died, which never answers; so another is asked for meanwhile."""
 
-        Only a store that is seconds behind can meet it, since the election took that long.
-        """
-        found = await asyncio.gather(*(self._broker.message(streams.LOG, entry.seq) for entry in batch))
-        theirs = [Delivery.of(stored) for stored in found if stored]
-        if len(theirs) < len(batch):
-            raise TryAgain("the log was trimmed meanwhile")
-        if wrong := [ours.seq for ours, true in zip(batch, theirs, strict=True) if ours.time != true.time]:
-            log.warning("log_copy_differs", entries=wrong)
-        return theirs
+        async def make() -> str:
+            name = f"store-{secrets.token_hex(8)}"
+            config = {
+                "name": name,
+                "deliver_policy": "by_start_sequence",
+                "opt_start_seq": start,
+                "ack_policy": "none",
+                "mem_storage": True,
+                "num_replicas": 1,
+                "inactive_threshold": 30 * 10**9,
+            }
+            body = {"stream_name": self._stream, "config": config}
+            await self._broker.api(f"CONSUMER.CREATE.{self._stream}.{name}", body)
+            return name
+
+        tries: list[asyncio.Task[str]] = []
+        try:
+            while not (ended := [each for each in tries if each.done()]):
+                tries.append(asyncio.create_task(make()))
+                await asyncio.wait(tries, timeout=_PLACING_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            return ended[0].result()
+        finally:
+            for each in tries:
+                each.cancel()
+            await asyncio.gather(*tries, return_exceptions=True)
 
     async def _next_batch(self, puller: Puller, expected: int) -> list[Delivery]:
         while True:

@@ -1,6 +1,7 @@
 """A connection to NATS, with the few JetStream calls that the engine makes."""
 
 import asyncio
+import random
 import secrets
 from typing import Any, Literal
 
@@ -100,8 +101,10 @@ class Broker:
         options: dict[str, Any] = {"token": token} if own else credentials.broker_options(url, token)
         connecting: asyncio.Future[Any] = asyncio.ensure_future(
             self.nc.connect(
-                url.split(","),
+                random.sample(servers := url.split(","), len(servers)),
                 **options,
+                # In turn from then on, so that a server which is left is the last to be tried again.
+                dont_randomize=True,
                 name=name,
                 inbox_prefix=credentials.inbox_prefix(self.settings.prefix),
                 error_cb=on_error,
@@ -159,10 +162,10 @@ class Broker:
         data = b"" if body is None else msgspec.json.encode(body)
         return _checked(await self.request(f"$JS.API.{path}", data, timeout))
 
-    async def find(self, path: str, body: object = None) -> dict[str, Any] | None:
+    async def find(self, path: str, body: object = None, timeout: float = 2) -> dict[str, Any] | None:
         """Like `api`, with None for a stream, consumer or message that does not exist."""
         try:
-            return await self.api(path, body)
+            return await self.api(path, body, timeout)
         except Rejected as error:
             if error.status == _NOT_FOUND:
                 return None
@@ -222,8 +225,8 @@ class Broker:
     ) -> int:
         """Returns the message's sequence once the stream holds it. Outlasts an election, not a full stream.
 
-        Without `once` it may hold it twice. Prefer that where it is harmless: a 2.9 server that is killed after
-        dropping repeats numbers its copy of the stream differently from the others.
+        Without `once` it may hold it twice. Prefer that where it is harmless: the broker must remember each
+        identity, and a cluster can forget one in a failover.
         """
         headers = {"Nats-Msg-Id": identity or secrets.token_hex(12)} if once else None
         deadline = asyncio.get_running_loop().time() + 15

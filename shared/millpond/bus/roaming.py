@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import math
 import time
 
+from millpond.bus import streams
 from millpond.bus.broker import Broker
-from millpond.bus.commit import log_entry
 from millpond.errors import TryAgain
 from millpond.logs import log
 
@@ -20,19 +21,21 @@ async def roam(broker: Broker) -> None:
     reached = time.monotonic()
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
-        if await _in_touch(broker):
-            reached = time.monotonic()
-        elif broker.nc.is_connected and time.monotonic() - reached > _CUT_OFF_SECONDS:
+        reached = max(reached, time.monotonic() - await _silence(broker))
+        if broker.nc.is_connected and time.monotonic() - reached > _CUT_OFF_SECONDS:
             log.warning("broker_cut_off")
             await broker.nc.force_reconnect()
-            # Soon again, in case it has come back to the same server.
+            # Soon again, in case another name has led back to the same server.
             reached = time.monotonic() - _CUT_OFF_SECONDS / 2
 
 
-async def _in_touch(broker: Broker) -> bool:
-    """The cluster's own leader answers the first. The log has another, and can take writes while that one is away."""
+async def _silence(broker: Broker) -> float:
+    """Seconds since the log's leader heard from a majority. One that is cut off answers as the leader for a while."""
     with contextlib.suppress(TryAgain):
-        return bool(await broker.api("INFO", timeout=_LOOK_SECONDS))
-    with contextlib.suppress(TryAgain):
-        return bool(await broker.store(broker.subject("log"), log_entry([])[1], _LOOK_SECONDS))
-    return False
+        info = await broker.find(f"STREAM.INFO.{broker.stream_name(streams.LOG)}", timeout=_LOOK_SECONDS)
+        if info is None:
+            return 0
+        if (group := info.get("cluster", {})).get("leader"):
+            heard = sorted([0, *(each["active"] / 1e9 or math.inf for each in group.get("replicas", ()))])
+            return float(heard[len(heard) // 2])
+    return math.inf
