@@ -33,7 +33,7 @@ x-service: &service
 services:
   nats:
     <<: *confined
-    image: nats:2.11-alpine
+    image: nats:2.10.27-alpine
     command: [nats-server, --config, /etc/nats/nats.conf]
     ports: ["127.0.0.1:4222:4222"]
     volumes:

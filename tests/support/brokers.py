@@ -5,9 +5,17 @@ import shutil
 import socket
 import subprocess
 import time
+from pathlib import Path
 
+from msgspec.structs import replace
+
+from millpond.bus.broker import Broker
+from millpond.config.load import load_config
 from millpond_services.launcher.nats_server import find_nats_server
 from tests.support.engines import free_port
+
+CLUSTER_SERVER = Path(__file__).parents[2] / ".tools/nats/nats-server"
+"""New enough to replicate, which the system's may not be. `make test-cluster` puts it there."""
 
 
 def _docker_answers():
@@ -41,6 +49,16 @@ def bare_broker(folder, max_payload="16MB"):
             yield f"nats://127.0.0.1:{port}"
         finally:
             process.kill()
+
+
+@contextlib.asynccontextmanager
+async def connected(url, token=None, **settings):
+    made = Broker(replace(load_config().settings.broker, **settings))
+    try:
+        await made.connect(url, token, "test")
+        yield made
+    finally:
+        await made.nc.close()
 
 
 def _listens(port):

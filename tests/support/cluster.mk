@@ -1,15 +1,24 @@
 .PHONY: test-cluster test-faults
 
-FAULTS := tests/cluster/test_faults.py
 CLUSTER_TOOLS := kubernetes-server kubernetes-client etcd kustomize docker-compose prometheus seaweedfs
+CLUSTER_SERVER := .tools/nats/nats-server
+# What leans hardest on the broker's own behaviour. The other suites run it on the system's nats-server.
+ON_ONE_SERVER := tests/services/test_loss.py tests/services/test_torn_files.py tests/services/store/test_erasure.py \
+	tests/services/store/test_clearing.py tests/services/launcher/test_outside_broker.py
 
-# The manifests, the brokers' configuration, outages and a full disk, all on loopback.
-test-cluster: setup .tools/cluster/installed
-	$(BIN)/pytest -m cluster tests/cluster --ignore $(FAULTS) $(ARGS)
+# The fault suite, the manifests, outages and a full disk, all on loopback; then one machine on the cluster's release.
+test-cluster: setup .tools/cluster/installed $(CLUSTER_SERVER)
+	$(BIN)/pytest -m cluster tests/cluster $(ARGS)
+	PATH="$(CURDIR)/$(dir $(CLUSTER_SERVER)):$$PATH" $(PYTEST) $(ON_ONE_SERVER)
 
-# Not in CI: on nats-server 2.9.10 a run can meet a fault of the broker's that docs/failures.md describes.
-test-faults: setup
-	$(BIN)/pytest $(FAULTS) $(ARGS)
+# The fault suite alone.
+test-faults: setup $(CLUSTER_SERVER)
+	$(BIN)/pytest tests/cluster/test_faults.py $(ARGS)
+
+bench-failover: $(CLUSTER_SERVER)
+
+$(CLUSTER_SERVER): scripts/fetch-nats-server | system
+	scripts/fetch-nats-server $(@D)
 
 .tools/cluster/installed: tests/support/cluster.mk
 	@command -v micromamba >/dev/null || { echo "test-cluster installs its tools with micromamba; install that first" >&2; exit 1; }

@@ -17,6 +17,7 @@ import yaml
 
 from millpond.client import Client
 from millpond_services.launcher.nats_server import find_nats_server
+from tests.support.brokers import CLUSTER_SERVER
 from tests.support.engines import MILLPOND, eventually, free_port
 from tests.support.links import Link
 
@@ -64,7 +65,8 @@ class Member:
 class Cluster:
     """Nothing runs until it is started. `conf` is as for `Engine`. Every route between two brokers is a `Link`."""
 
-    def __init__(self, folder, brokers=3, **conf):
+    def __init__(self, folder, brokers=3, server=None, **conf):
+        self._server = server or (CLUSTER_SERVER if brokers > 1 else find_nats_server())
         self.folder = Path(folder)
         self.token = "t" + secrets.token_hex(12)
         self.members = {}
@@ -103,10 +105,7 @@ class Cluster:
                 "routes": routes,
             }
         (conf := self.folder / f"{name}.conf").write_text(json.dumps(options, indent=1))
-        command, ready = (
-            [find_nats_server(), "-c", str(conf)],
-            f"http://127.0.0.1:{monitor}/healthz?js-server-only=true",
-        )
+        command, ready = [self._server, "-c", str(conf)], f"http://127.0.0.1:{monitor}/healthz?js-server-only=true"
         self.members[name] = Member(name, self.folder / name, command, {"GOMAXPROCS": "1"}, ready)
         return self.members[name]
 

@@ -147,7 +147,12 @@ def _body(message):
 
 def _archived(cluster):
     segments = Segments(cluster.folder / "archive")
-    return [json.loads(line)["event"]["seq"] for each in segments.listing().chain for line in segments.read(each).lines]
+    numbers, last = [], 0
+    # The segments of two writers may overlap.
+    for each in segments.listing().chain:
+        numbers += [json.loads(line)["event"]["seq"] for line in segments.read(each).after(max(last, each.first - 1))]
+        last = each.last
+    return numbers
 
 
 def _digests(folder):

@@ -2,7 +2,7 @@
 
 Only what a kubelet and the image would supply is changed. Each pod gets a loopback address of its own, which stands
 for 0.0.0.0 and for its host names, so ports stay as they are; each mount becomes a folder; the programs are this
-machine's. nats-server 2.9 does not know `sync_interval`, so there that line is left out.
+machine's.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
-from millpond_services.launcher.nats_server import find_nats_server
+from tests.support.brokers import CLUSTER_SERVER
 from tests.support.engines import MILLPOND, eventually
 from tests.support.manifests import DEPLOY, composed, of_kind, workloads
 from tests.support.seaweed import Seaweed
@@ -125,7 +125,6 @@ class Pods:
             pod.address = f"{network}.{number}"
         self.hosts = {host: pod.address for pod in reversed(self.pods.values()) for host in pod.hosts}
         self._nobody = f"{network}.254"
-        self._old_broker = " v2.9." in subprocess.check_output([find_nats_server(), "--version"], text=True)
 
     def start(self, name):
         pod, home = self.pods[name], self.folder / name
@@ -140,7 +139,6 @@ class Pods:
             text = re.sub(
                 r"(?<=[/@])([a-z][\w.-]*)(?=:\d{4})", lambda match: self.hosts.get(match[0], self._nobody), text
             )
-            text = re.sub(r"(?m)^ *sync_interval:.*", "", text) if self._old_broker else text
             return text.replace("0.0.0.0", pod.address).replace("YOUR_BUCKET", self._bucket)
 
         home.mkdir(parents=True, exist_ok=True)
@@ -152,7 +150,7 @@ class Pods:
         # A pod that lacked its S3 keys would otherwise ask the cloud's metadata service for some.
         env |= {"AWS_METADATA_ENDPOINT": f"http://{pod.address}:1", "XDG_STATE_HOME": str(home)}
         env |= {name: local(value) for name, value in pod.env.items()}
-        program = {"millpond": MILLPOND, "nats-server": find_nats_server()}[pod.command[0]]
+        program = {"millpond": MILLPOND, "nats-server": CLUSTER_SERVER}[pod.command[0]]
         with (home / "log").open("ab") as log:
             pod.process = subprocess.Popen(
                 [program, *map(local, pod.command[1:])], env=env, cwd=home, stdout=log, stderr=log

@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: main
-          image: nats:2.11-alpine
+          image: nats:2.10.27-alpine
           command: [nats-server, --config, /etc/nats/nats.conf]
           env:
             - {name: SERVER_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

@@ -10,6 +10,12 @@ from millpond.bus.broker import Broker, Rejected
 from millpond.errors import SetupError, TryAgain
 from millpond.retry import persist
 
+_REPLICATES_SINCE = (2, 10, 27)
+"""The oldest release that is tested in a cluster.
+
+On 2.9.10 a deposed leader keeps messages that were never committed, in place of acknowledged ones, and serves them when
+it leads again. A publish is then lost before the engine has seen it.
+"""
 _NOT_ENABLED = (10039, 10076)
 _NO_STORAGE = 10047
 _NOT_CLUSTERED = 10074
@@ -24,6 +30,7 @@ _DOUBT_SECONDS = 2
 
 async def check_broker(broker: Broker) -> None:
     """Raises `SetupError`. Returns once the main streams are there."""
+    _check_replication(broker)
     settings = broker.settings
     wanted = [
         streams.LOG,
@@ -60,6 +67,18 @@ async def check_broker(broker: Broker) -> None:
             raise
 
     await persist(attempt, "broker_not_ready")
+
+
+def _check_replication(broker: Broker) -> None:
+    server = broker.nc.connected_server_version
+    version = (server.major, server.minor, server.patch)
+    if broker.settings.replicas > 1 and "cluster" in broker.nc._server_info and version < _REPLICATES_SINCE:
+        found, needed = (".".join(map(str, each)) for each in (version, _REPLICATES_SINCE))
+        raise SetupError(
+            f"replicated streams on nats-server {found} can lose acknowledged writes in an election; upgrade every "
+            f"server to {needed} or later, or set `broker.replicas: 1`. Debian 13 and nats.io have such a release; on "
+            "Debian 12, Millpond's `scripts/fetch-nats-server FOLDER` gets one"
+        )
 
 
 async def _check_permissions(broker: Broker) -> None:

@@ -1,6 +1,6 @@
 """One process at a time makes a stream or a consumer on a cluster.
 
-A 2.9 cluster accepts several such requests at once, and its servers may then disagree on which of them stands.
+A cluster accepts several such requests at once, and each would give the stream another epoch.
 """
 
 import asyncio

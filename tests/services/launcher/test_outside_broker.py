@@ -10,15 +10,13 @@ import subprocess
 import nats
 import nkeys
 import pytest
-from msgspec.structs import replace
 
 from millpond.bus import fitness
-from millpond.bus.broker import Broker
-from millpond.config.load import load_config
 from millpond.credentials import broker_options
 from millpond.errors import SetupError, TryAgain
 from millpond_services.gate import Denied, vetted
 from millpond_services.launcher.nats_server import find_nats_server
+from tests.support.brokers import connected
 from tests.support.engines import Engine, eventually, free_port, profile
 
 ROOMY = 'max_payload: 16MB\njetstream: {store_dir: ".", max_file_store: 100GB}\n'
@@ -84,46 +82,26 @@ async def test_an_unfit_broker_stops_start_up_with_the_remedy(tmp_path, conf, se
     assert "pond-secret" not in log
 
 
-@contextlib.asynccontextmanager
-async def connected(url, **settings):
-    made = Broker(replace(load_config().settings.broker, **settings))
-    try:
-        await made.connect(url, None, "test")
-        yield made
-    finally:
-        await made.nc.close()
-
-
-@pytest.mark.slow
-async def test_a_cluster_that_is_too_small_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(fitness, "_PATIENCE_SECONDS", 5)
-    ports = {"a": free_port(), "b": free_port()}
-    routes = json.dumps([f"nats://127.0.0.1:{port}" for port in ports.values()])
-    async with contextlib.AsyncExitStack() as stack:
-        for name, port in ports.items():
-            (tmp_path / name).mkdir()
-            conf = f'{ROOMY}server_name: {name}\ncluster {{name: pair, listen: "127.0.0.1:{port}", routes: {routes}}}'
-            url = await stack.enter_async_context(broker(tmp_path / name, conf))
-        async with connected(url, prefix="three", replicas=3) as wants_three:
-            with pytest.raises(SetupError, match="needs a cluster of as many servers"):
-                await fitness.check_broker(wants_three)
-        async with connected(url, replicas=2, intake_bytes=2**40) as wants_room:
-            with pytest.raises(SetupError, match="max_file_store"):
-                await fitness.check_broker(wants_room)
-
-
-async def test_an_old_server_is_named():
+@pytest.mark.parametrize(
+    ("greeting", "replicas", "remedy"),
+    [
+        ({"version": "2.8.4"}, 1, "upgrade to 2.9.10"),
+        ({"version": "2.9.10", "cluster": "pond"}, 3, "2.9.10 can lose .* upgrade every server to 2.10.27"),
+        ({"version": "2.10.26", "cluster": "pond"}, 2, "or set `broker.replicas: 1`"),
+    ],
+)
+async def test_an_old_server_is_named(greeting, replicas, remedy):
     async def greet(reader, writer):
         with contextlib.closing(writer):
-            writer.write(b'INFO {"version": "2.8.4", "max_payload": 67108864}\r\n')
+            writer.write(b"INFO %b\r\n" % json.dumps(greeting | {"max_payload": 2**26}).encode())
             await reader.readuntil(b"PING\r\n")
             writer.write(b"PONG\r\n")
             await reader.read()
 
     async with await asyncio.start_server(greet, "127.0.0.1", port := free_port()):
-        with pytest.raises(SetupError, match="upgrade to"):
-            async with connected(f"nats://127.0.0.1:{port}"):
-                pass
+        with pytest.raises(SetupError, match=remedy):
+            async with connected(f"nats://127.0.0.1:{port}", replicas=replicas) as old:
+                await fitness.check_broker(old)
 
 
 async def test_a_request_fails_as_soon_as_its_connection_is_lost(tmp_path):
