@@ -52,7 +52,7 @@ def entity_id(number):
 
 
 def entity(number):
-    values = {"reading": number, "feeds": entity_id(number * 7 + 1), "near": entity_id(number + 1)}
+    values = {"reading": secrets.randbits(31), "feeds": entity_id(number * 7 + 1), "near": entity_id(number + 1)}
     return {"id": entity_id(number), "triples": [{"predicate": name, "object": each} for name, each in values.items()]}
 
 
@@ -134,16 +134,20 @@ READS = [
     Case("e_key", "list", _nothing),
     Case("e_peer", "list", _nothing),
 ]
-WRITES = [
-    Case("e_ingest", None, _saying),
+REWRITES = [
     Case("e_ingest", None, lambda draw: _saying(draw) | {"key": f"k{draw.number % 5}"}, "by key"),
-    _SEARCHABLE,
-    Case("e_ingest", None, _batch, "of 100"),
-    Case("e_gather", "find", _asking, "after a write", before=_SEARCHABLE),
     Case("e_update", None, lambda draw: draw.record | {"content": draw.text}),
     Case("e_property", "add", _labelled, after=_REMOVE),
     Case("e_system", "delete", _UNDELETE.fields, after=_UNDELETE),
-    Case("e_capture", None, _note),
-    Case("e_capture", None, lambda draw: _note(draw) | {"wait": "stored"}, "until stored"),
     Case("e_entity", "merge", lambda draw: entity(draw.number)),
+]
+"""The writes that do not keep adding records."""
+WRITES = [
+    Case("e_ingest", None, _saying),
+    _SEARCHABLE,
+    Case("e_ingest", None, _batch, "of 100"),
+    Case("e_gather", "find", _asking, "after a write", before=_SEARCHABLE),
+    Case("e_capture", None, lambda draw: _note(draw) | {"wait": "stored"}, "until stored"),
+    Case("e_capture", None, _note),
+    *REWRITES,
 ]

@@ -23,6 +23,7 @@ from msgspec.json import encode
 from tests.benchmarks.cases import ENTITIES, READS, WRITES, Draw, entity
 from tests.benchmarks.doors import DOORS, opened
 from tests.benchmarks.loading import encoder_up, glosses, load, question_from, records, stand_in
+from tests.support.entities import SENSORS
 
 FEWEST_CALLS, MOST_CALLS, SECONDS_PER_FIGURE = 3, 15, 0.08
 GLOSSES_PER_LONG_RECORD = 25
@@ -57,6 +58,13 @@ class Shape:
 
 OTHER_SHAPES = [[Shape(10_000, 10_000), Shape(100_000, 10_000)], [Shape(10_000, long=True)]]
 """The shapes of one list share an engine, which grows from each to the next."""
+
+
+async def load_entities(engine):
+    async with engine.nats() as connection, engine.client() as client:
+        jetstream = connection.jetstream()
+        await asyncio.gather(*[await jetstream.publish_async(SENSORS, encode(entity(n))) for n in range(ENTITIES)])
+        await client.until_idle()
 
 
 async def draws_for(shape, door):
@@ -98,11 +106,9 @@ class Matrix:
     async def measure(self, engine, shape):
         """The engine is running, and holds `shape.records(0, shape.size)`. It is left idle, with a few more."""
         table = self.figures[shape] = {}
-        async with opened(engine, self.doors) as doors, engine.nats() as connection, engine.client() as client:
-            jetstream, aside = connection.jetstream(), doors["NATS"]
-            events = [encode(entity(number)) for number in range(ENTITIES)]
-            await asyncio.gather(*[await jetstream.publish_async("sensor.processed.entity", each) for each in events])
-            await client.until_idle()
+        await load_entities(engine)
+        async with opened(engine, self.doors) as doors, engine.client() as client:
+            aside = doors["NATS"]
             draw = await draws_for(shape, aside)
             for case in [*READS, *WRITES]:
                 table[case.name] = {}

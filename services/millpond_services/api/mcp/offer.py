@@ -18,7 +18,13 @@ _OWN_FIELDS: dict[str, dict[str, Schema]] = {
         "occurred_at": {"type": "string", "description": "When it was said (ISO 8601); the present if omitted"}
     },
 }
-_FOR_PROGRAMS = {("e_peer", "changes"), ("e_peer", "apply"), ("e_system", "backup"), ("e_system", "park")}
+_FOR_PROGRAMS = {
+    ("e_peer", "changes"),
+    ("e_peer", "apply"),
+    ("e_system", "backup"),
+    ("e_system", "park"),
+    ("e_system", "was_erased"),
+}
 """Steps of transfers between programs, which a model could only spoil."""
 _UNSAID = {"request_id", "explain"}
 """Accepted, but not worth a model's attention."""

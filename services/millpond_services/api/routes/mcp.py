@@ -2,6 +2,7 @@
 
 import asyncio
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -29,7 +30,10 @@ def _offer(request: web.Request) -> Offer:
 
 
 def add_routes(app: web.Application, gateway: Gateway) -> None:
+    server: ModuleType | None = None
+
     async def mcp(request: web.Request) -> web.Response:
+        nonlocal server
         caller = await gateway.grant(request)
         offer = _offer(request)
         grant = caller.within(offer.limit)
@@ -41,7 +45,7 @@ def add_routes(app: web.Application, gateway: Gateway) -> None:
 
         body = await read_body(request, limits.REQUEST_BYTES)
         # On a thread, because the first import would hold up the store in this process for a second.
-        server = await asyncio.to_thread(import_module, "millpond_services.api.mcp.server")
+        server = server or await asyncio.to_thread(import_module, "millpond_services.api.mcp.server")
         response: web.Response = await server.answer_http(Tools(offer, ask), request, body)
         return response
 

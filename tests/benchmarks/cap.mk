@@ -1,0 +1,4 @@
+.PHONY: bench-cap
+
+bench-cap: setup
+	$(BIN)/python -m tests.benchmarks.cap $(ARGS)
