@@ -39,6 +39,8 @@ class Standing(Struct, frozen=True, omit_defaults=True, gc=False):
 
     stamp: Stamp
     superseded_by: str | None = None
+    marks: list[bytes] = []
+    """Of an erased record; see `store/tables/erased_rows.py`."""
 
 
 VERSION_EVENTS = ("sr_ingested", "sr_updated")

@@ -13,7 +13,7 @@ from millpond_services.cli.summaries import described, print_summary
 if TYPE_CHECKING:
     from millpond.client import Client
     from millpond_services.files.items import Item
-    from millpond_services.sources.outbox import Summary
+    from millpond_services.sources.summary import Summary
 
 app = typer.Typer()
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from millpond_services.cli.session import plain
 
 if TYPE_CHECKING:
-    from millpond_services.sources.outbox import Summary
+    from millpond_services.sources.summary import Summary
 
 _ALWAYS = ("created", "updated", "unchanged", "skipped", "failed")
 

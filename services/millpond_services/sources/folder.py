@@ -60,7 +60,6 @@ class Folder(Source, frozen=True, kw_only=True):
     async def poll(self, poll: Poll) -> None:
         files = poll.cursor["files"] = msgspec.convert(poll.cursor.get("files", {}), dict[str, Known])
         dropped = poll.cursor["dropped"] = set(poll.cursor.get("dropped", ()))
-        rows = poll.cursor.setdefault("rows", {})
         found, failures = await asyncio.to_thread(self._scan, poll.registered)
         changed = [
             name
@@ -69,7 +68,7 @@ class Folder(Source, frozen=True, kw_only=True):
         ]
         for start in range(0, len(changed), _FILES_PER_CHECKPOINT):
             some = changed[start : start + _FILES_PER_CHECKPOINT]
-            readings = {name: Reading(files.setdefault(name, Known()), rows) for name in some}
+            readings = {name: Reading(files.setdefault(name, Known())) for name in some}
             for name, reading in readings.items():
                 await reading.send(found[name].path, poll.outbox)
             await poll.outbox.flush()

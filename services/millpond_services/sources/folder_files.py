@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 from functools import partial
-from itertools import compress
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,11 +10,12 @@ from msgspec import Struct
 from millpond import limits
 from millpond.errors import Refusal
 from millpond.wire.capture import Accepted
-from millpond_services.files.items import Capture, Failed, Item, Row, Skipped
+from millpond_services.files.items import Capture, Failed, Item, Row
 from millpond_services.files.names import without_base
 from millpond_services.files.read import read_file
 from millpond_services.sources.cursors import hidden
-from millpond_services.sources.outbox import Outbox, Result
+from millpond_services.sources.outbox import Outbox
+from millpond_services.sources.summary import Result
 
 _ROW_BYTES = 16_384
 """What a plain record counts for when a few items are read at a time."""
@@ -32,9 +32,7 @@ class Known(Struct, frozen=True, array_like=True):
 
 
 class Reading:
-    def __init__(self, before: Known, rows: dict[str, str]) -> None:
-        """`rows` has, by its hash, the latest id of every row that the source ever sent, from any file."""
-        self._rows = rows
+    def __init__(self, before: Known) -> None:
         self._before = before.gave
         self._gave: dict[str, str] = {}
         self._whole = True
@@ -45,13 +43,12 @@ class Reading:
         return self._gave if self._whole else self._before | self._gave
 
     async def send(self, path: Path, outbox: Outbox) -> None:
-        """A row is not sent again while it stays in its file, which would undelete it, nor ever once it is erased."""
+        """A row is not sent again while it stays in its file, which would undelete it."""
         sent = {row: sr_id for sr_id, row in self._before.items()}
         rewritten: set[str] = set()
         items, more = read_file(path), True
         while more:
             some, more = await asyncio.to_thread(_take_some, items)
-            due: list[tuple[Item, str]] = []
             for item in some:
                 self._whole &= not isinstance(item, Failed)
                 row = ""
@@ -64,15 +61,7 @@ class Reading:
                         self._gave[sent[row]] = row
                         continue
                     rewritten.add(key)
-                due.append((item, row))
-            known = [row for _, row in due if row in self._rows]
-            answers = await asyncio.gather(*(outbox.is_erased(self._rows[row]) for row in known))
-            erased = set(compress(known, answers))
-            for item, row in due:
-                if isinstance(item, Row) and row in erased:
-                    await outbox.add(Skipped(str(path), f"line {item.line}: it was erased from this lane"))
-                else:
-                    await outbox.add(item, str(path), partial(self._hear, row))
+                await outbox.add(item, str(path), partial(self._hear, row))
 
     def _hear(self, row: str, result: Result) -> None:
         if isinstance(result, Refusal):
@@ -80,7 +69,7 @@ class Reading:
         elif isinstance(result, Accepted):
             self._gave[result.source_id] = row
         else:
-            self._gave[result.sr_id], self._rows[row] = row, result.sr_id
+            self._gave[result.sr_id] = row
 
 
 def _take_some(items: Iterator[Item]) -> tuple[list[Item], bool]:

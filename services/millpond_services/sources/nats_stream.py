@@ -17,7 +17,7 @@ from millpond.errors import MillpondError, Refusal, TryAgain
 from millpond_services.files.items import Failed, Row
 from millpond_services.sources.base import Poll, Seconds, Source
 from millpond_services.sources.mapping import Mapping
-from millpond_services.sources.outbox import Result
+from millpond_services.sources.summary import Result
 
 _AT_ONCE = 256
 

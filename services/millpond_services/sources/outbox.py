@@ -1,44 +1,26 @@
 """Sends captures and records to the engine in batches, and keeps count of what became of them."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw
 
 from millpond import limits
 from millpond.client import Client
-from millpond.errors import MillpondError, Problem, Refusal, TryAgain, as_error
-from millpond.retry import pause
+from millpond.errors import MillpondError, Refusal
 from millpond.wire.capture import Accepted
-from millpond.wire.ingest import Written
 from millpond_services.files.items import Capture, Failed, Item, Row, Skipped
+from millpond_services.sources import asking
+from millpond_services.sources.summary import ERASED, Result, Summary
 
 _BATCH_BYTES = 2 * limits.MIB
 _BATCH_CAPTURES = 256
 _BATCHES_AT_ONCE = 3
-_TRIES = 9
 
-Result = Accepted | Written | Refusal
 Listener = Callable[[Result], None]
-
-
-class Summary(Struct):
-    """The counts are of captures and plain records together; `records` is how many records stand for them."""
-
-    created: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    overtaken: int = 0
-    deleted: int = 0
-    pending: int = 0
-    records: int = 0
-    degraded: set[str] = set()
-    skips: list[Skipped] = []
-    failures: list[Failed] = []
 
 
 @dataclass(frozen=True)
@@ -48,6 +30,7 @@ class _Entry:
     line: int | None = None
     listener: Listener | None = None
     deletion: bool = False
+    record: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -92,7 +75,7 @@ class Outbox:
             self.summary.failures.append(item)
         elif isinstance(item, Row):
             if body := self._encoded(item.record, origin, item.line):
-                await self._add_row(_Entry(body, origin, item.line, listener))
+                await self._add_row(_Entry(body, origin, item.line, listener, record=item.record))
         elif not item.payload or item.payload.isspace():
             self.summary.skips.append(Skipped(origin or item.uri, "it is empty"))
         else:
@@ -112,28 +95,6 @@ class Outbox:
         else:
             body = Raw(msgspec.json.encode({"source_id": name, "deleted": True}))
             await self._add_capture(_Entry(body, name, deletion=True), name)
-
-    async def is_erased(self, sr_id: str) -> bool:
-        """Of a record that the engine once held. One that is only deleted still has its trace."""
-        try:
-            await self._call("e_audit", action="trace", sr_id=sr_id, page_size=1)
-        except MillpondError as error:
-            if error.code != "not_found":
-                raise
-            return True
-        return False
-
-    async def registered(self, source_types: Sequence[str]) -> list[str]:
-        """Those that the engine accepts. Deleting what was never captured asks that, and changes nothing."""
-        probes = [
-            {"source_type": each, "uri": f"probe:{secrets.token_hex(16)}", "deleted": True} for each in source_types
-        ]
-        results = (await self._call("e_capture", captures=probes))["results"]
-        errors = [Problem(**each["error"]) if "error" in each else None for each in results]
-        for problem in filter(None, errors):
-            if not problem.message.startswith("`source_type`"):
-                raise as_error(problem)
-        return [each for each, problem in zip(source_types, errors, strict=True) if problem is None]
 
     async def flush(self) -> None:
         """Returns once the engine has answered for everything added."""
@@ -166,9 +127,17 @@ class Outbox:
 
     async def _send_rows(self) -> None:
         batch, self._rows = self._rows, _Batch()
-        if batch.entries:
-            sending = self._client.ingest_batch([each.body for each in batch.entries], lane=self._lane, wait=self._wait)
-            for entry, result in zip(batch.entries, await _results(sending, batch.entries), strict=True):
+        records = [] if self._force else [each.record for each in batch.entries]
+        erased = await asking.erased_among(self._client, self._lane, records)
+        due = []
+        for position, entry in enumerate(batch.entries):
+            if position in erased:
+                self.summary.skips.append(Skipped(entry.origin, f"line {entry.line}: {ERASED}"))
+            else:
+                due.append(entry)
+        if due:
+            sending = self._client.ingest_batch([each.body for each in due], lane=self._lane, wait=self._wait)
+            for entry, result in zip(due, await _results(sending, due), strict=True):
                 self._count(entry, result)
 
     async def _start_captures(self) -> None:
@@ -202,37 +171,12 @@ class Outbox:
         ]
 
     async def _call(self, operation: str, **fields: object) -> dict[str, Any]:
-        """For calls that are safe to repeat."""
-        failures = 0
-        while True:
-            try:
-                answer = await self._client.call(operation, lane=self._lane, **fields)
-                for each in answer.get("results", ()):
-                    if "error" in each and isinstance(error := as_error(Problem(**each["error"])), TryAgain):
-                        raise error
-                return answer
-            except TryAgain:
-                if (failures := failures + 1) == _TRIES:
-                    raise
-            await asyncio.sleep(pause(failures, longest=2))
+        return await asking.call(self._client, operation, lane=self._lane, **fields)
 
     def _count(self, entry: _Entry, result: Result) -> None:
-        summary = self.summary
         if entry.listener:
             entry.listener(result)
-        if isinstance(result, Refusal):
-            summary.failures.append(Failed(entry.origin, result.error.message, entry.line))
-        elif entry.deletion:
-            summary.deleted += result.status == "updated"
-        elif isinstance(result, Accepted) and result.state == "failed":
-            summary.failures.append(Failed(entry.origin, result.reason or ""))
-        elif isinstance(result, Accepted) and result.state == "erased":
-            summary.skips.append(Skipped(entry.origin, "it was erased from this lane; --force takes it again"))
-        else:
-            setattr(summary, result.status, getattr(summary, result.status) + 1)
-            summary.records += 1 if isinstance(result, Written) else result.records or 0
-            summary.pending += isinstance(result, Accepted) and result.state == "pending"
-            summary.degraded.update(result.degraded)
+        self.summary.count(result, entry.origin, entry.line, deletion=entry.deletion)
 
 
 async def _results(sending: Awaitable[Sequence[Result]], entries: list[_Entry]) -> Sequence[Result]:

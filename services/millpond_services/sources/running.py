@@ -11,9 +11,11 @@ from millpond.client import Client
 from millpond.errors import MillpondError, TryAgain
 from millpond.logs import log
 from millpond.retry import pause
+from millpond_services.sources import asking
 from millpond_services.sources.base import Poll, Source
 from millpond_services.sources.cursors import CursorFile, hidden
-from millpond_services.sources.outbox import Outbox, Summary
+from millpond_services.sources.outbox import Outbox
+from millpond_services.sources.summary import Summary
 
 _LONGEST_PAUSE = 900
 
@@ -76,7 +78,7 @@ class Runner:
     async def _poll(self, *, once: bool) -> Summary | None:
         source = self._source
         async with Outbox(self._client, source.lane) as outbox:
-            registered = await outbox.registered(source.source_types)
+            registered = await asking.registered(self._client, source.lane, source.source_types)
             if source.source_types and not registered:
                 remedy = "add it to `source_types` in the engine's sources.yaml"
                 log.warning("source_type_not_registered", source=self.name, types=source.source_types, remedy=remedy)

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from millpond.wire.common import Request
+from millpond import limits
+from millpond.wire.common import InLanes, Request
 from millpond.wire.ingest import Selection
 
 
@@ -12,6 +13,18 @@ class Erase(Selection, frozen=True, kw_only=True):
     """Either `sr_ids` (or `keys`), or `lane` with `all: true`."""
 
     wait: Annotated[bool, Meta(description="Answer only when the bytes have left the engine's files")] = False
+
+
+class FindErased(InLanes, frozen=True, kw_only=True):
+    rows: Annotated[
+        list[tuple[str, str]],
+        Meta(max_length=limits.RECORDS_PER_REQUEST, description="Pairs of a `key` and the SHA-256 of a content"),
+    ]
+
+
+class Erased(Struct, frozen=True):
+    erased: list[bool]
+    """For each row in order."""
 
 
 class ErasureStatus(Struct, frozen=True, omit_defaults=True):

@@ -1,12 +1,12 @@
 import base64
 import json
 import random
-import shutil
 
 import pytest
 import zstandard
 
 from tests.support.captures import chapters, entries, light_engine, note, text_of
+from tests.support.memories import lose_all_but_the_archive
 
 MARKER = "zq7markerzq7"
 
@@ -67,9 +67,7 @@ async def test_captures_and_their_erasure_outlast_a_restore_and_nothing_revives_
             assert files_holding(engine.data, MARKER) == []
 
         engine.stop()
-        for each in engine.data.iterdir():
-            if each.is_dir() and each.name != "archive":
-                shutil.rmtree(each)
+        lose_all_but_the_archive(engine)
         engine.start()
         async with engine.client() as client:
             assert await listed(client) == before
@@ -88,3 +86,30 @@ async def test_captures_and_their_erasure_outlast_a_restore_and_nothing_revives_
             (vault / "secret.md").write_text(secret)
             ingest("--force")
             assert MARKER in await text_of(client, "notes")
+
+
+@pytest.mark.slow
+async def test_erased_rows_stay_out_when_their_files_are_ingested_again_even_after_a_restore(tmp_path):
+    (files := tmp_path / "files").mkdir()
+    (files / "rows.csv").write_text(f"content,thread\nfirst {MARKER},t\nplain,t\n")
+    (files / "keyed.jsonl").write_text(json.dumps({"key": "k", "content": f"second {MARKER}", "lane": "own"}))
+
+    def ingest(*options):
+        summary = json.loads(engine.cli("ingest", files, "--lane", "rows", "--json", *options).stdout)
+        return summary["created"], len(summary["skips"])
+
+    with light_engine(tmp_path) as engine:
+        async with engine.client() as client:
+            assert ingest() == (3, 0)
+            await client.call("e_system", action="erase", sr_ids=[(await entries(client, "rows"))[0].sr_id])
+            await client.call("e_system", action="erase", lane="own", all=True, wait=True)
+            assert ingest() == (0, 2)
+            await client.until_idle()
+        engine.stop()
+        lose_all_but_the_archive(engine)
+        engine.start()
+        (files / "rows.csv").rename(files / "moved.csv")
+        assert ingest() == (1, 2)
+        assert files_holding(engine.data, MARKER) == []
+        (files / "keyed.jsonl").write_text(json.dumps({"key": "k", "content": "reworded", "lane": "own"}))
+        assert [ingest(), ingest("--force"), ingest()] == [(1, 1), (1, 0), (0, 0)]

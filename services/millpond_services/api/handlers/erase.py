@@ -1,18 +1,18 @@
-"""`e_system`'s `erase`, and its progress in `status`."""
+"""`e_system`'s `erase` and `was_erased`, and erasure's progress in `status`."""
 
 import asyncio
 
 from millpond import times
 from millpond.errors import TryAgain
 from millpond.wire.system import Count
-from millpond.wire.upkeep import Erase, ErasureStatus
+from millpond.wire.upkeep import Erase, Erased, ErasureStatus, FindErased
 from millpond_services import writes
 from millpond_services.api.action import Action
 from millpond_services.api.call import Call
 from millpond_services.api.engine import Engine
 from millpond_services.api.report import Report
 from millpond_services.api.selection import write_selected
-from millpond_services.store.tables import clearing
+from millpond_services.store.tables import clearing, erased_rows
 
 _WAIT_SECONDS = 100
 
@@ -39,6 +39,12 @@ async def _until_cleared(engine: Engine) -> None:
     await engine.store.until(lambda txn: clearing.job(txn).cleared >= asked)
 
 
+async def was_erased(call: Call, request: FindErased) -> Erased:
+    lanes = call.lanes()
+    with call.read() as txn:
+        return Erased([any(erased_rows.was_erased(txn, lane, *row) for lane in lanes) for row in request.rows])
+
+
 async def erasure_report(engine: Engine) -> Report:
     """A running erasure counts as pending, so that waiting for zero waits for it."""
     with engine.read() as txn:
@@ -52,5 +58,6 @@ async def erasure_report(engine: Engine) -> Report:
 REPORTS = {"erasure": erasure_report}
 
 SYSTEM_ACTIONS = [
-    Action("erase", "Remove records and their history for good.", Erase, Count, erase, "admin", destructive=True)
+    Action("erase", "Remove records and their history for good.", Erase, Count, erase, "admin", destructive=True),
+    Action("was_erased", "Which rows a source must not send again.", FindErased, Erased, was_erased, "write"),
 ]

@@ -11,7 +11,7 @@ from millpond.wire.audit import Event
 from millpond_services.archive.lines import Standing, Version, fingerprint
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Archived, Part, all_parts
-from millpond_services.store.tables import clearing, erasures, records
+from millpond_services.store.tables import clearing, erased_rows, erasures, records
 from millpond_services.store.tables.changes import CHANGES, Change, changes_after, last_change
 
 _LINES_BYTES = limits.MIB
@@ -55,7 +55,8 @@ def fingerprint_at(txn: Txn, seq: int) -> str:
 
 def _record_body(txn: Txn, seq: int, change: Change) -> Version | Standing | None:
     if change.event_type == "sr_erased":
-        return Standing(erasures.ERASED.require(txn, change.subject.encode()))
+        stamp = erasures.ERASED.require(txn, change.subject.encode())
+        return Standing(stamp, marks=erased_rows.marks_of(txn, change.subject))
     if (place := erasures.place_at(txn, change.subject, seq)) is None:
         return None
     record = records.version_of(txn, place, change.version or 0)

@@ -4,6 +4,7 @@ from hashlib import sha256
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from millpond import limits
 from millpond.bus.commit import Command, Question
@@ -11,7 +12,7 @@ from millpond_services.graph.links import link
 from millpond_services.graph.merging import state_of, text_of
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import changes, entities, records
+from millpond_services.store.tables import changes, entities, erasures, records
 from millpond_services.store.tables.entities import LATEST, TEXTS_DUE
 from millpond_services.writes import Put, SetDeleted, content_of, keyed_id
 
@@ -69,17 +70,22 @@ def states_after(txn: Txn, question: StatesAfter) -> States | None:
 
 def _repair(txn: Txn, entity: str) -> Put | SetDeleted | None:
     row = entities.row_of(txn, entity)
-    if row.text_lane is None:
+    if (lane := row.text_lane) is None:
         return None
-    sr_id = keyed_id(row.text_lane, link(entity))
+    sr_id = keyed_id(lane, link(entity))
     found = records.lookup(txn, sr_id)
     shown = found[1].content_hash if found and not found[1].deleted else None
     if not row.live:
         return SetDeleted(True, [sr_id]) if shown else None
+    if erased := erasures.ERASED.get(txn, sr_id.encode()):
+        # What the erased record said must not come back with the next change to another predicate.
+        row = replace(row, slots={name: slot for name, slot in row.slots.items() if slot.latest.time > erased.time})
+        if not row.slots:
+            return None
     text = text_of(entity, row).encode()[: limits.CONTENT_BYTES].decode(errors="ignore")
     if sha256(text.encode()).hexdigest() == shown:
         return None
-    return Put(row.text_lane, text, [link(entity)], link(entity), source_type="entity")
+    return Put(lane, text, [link(entity)], link(entity), source_type="entity")
 
 
 def texts_due(txn: Txn, _question: TextsDue) -> Texts:

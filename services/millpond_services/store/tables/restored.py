@@ -10,7 +10,7 @@ from millpond.wire.audit import Event
 from millpond_services.archive.lines import VERSION_EVENTS, Line, read_line, read_standing, read_version, subject_of
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import changes, clearing, edges, erasures, lanes, position, records
+from millpond_services.store.tables import changes, clearing, edges, erased_rows, erasures, lanes, position, records
 from millpond_services.store.tables.archived import archived_kinds, fingerprint_at
 from millpond_services.store.tables.changes import Change
 from millpond_services.store.tables.records import Record
@@ -109,6 +109,7 @@ def _restore_standing(txn: Txn, line: Line) -> None:
     found = records.lookup(txn, sr_id)
     if event.event_type == "sr_erased":
         erasures.erase_again(txn, sr_id, body.stamp if body else Stamp(at * 1000, 0, 0))
+        erased_rows.remember(txn, sr_id, body.marks if body else ())
     if found is None or body is None or event.event_type == "sr_erased":
         changes.announce(txn, _change(event))
         return
