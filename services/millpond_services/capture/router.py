@@ -21,9 +21,11 @@ from millpond.logs import log
 from millpond.wire.ingest import NewRecord
 from millpond_services.api.intake import Intake
 from millpond_services.capture.packs import PACK_BYTES, packs
+from millpond_services.capture.parser import Parsed
 from millpond_services.capture.parsing import Parsing
 from millpond_services.capture.processors.base import Captured
 from millpond_services.capture.queue import IDS_AT_ONCE, QUEUE, enqueue
+from millpond_services.capture.repeats import drop_repeats
 from millpond_services.ingest_body import read_record
 from millpond_services.node import Node
 from millpond_services.store.tables.capture_work import (
@@ -35,7 +37,7 @@ from millpond_services.store.tables.capture_work import (
     ReserveRecords,
 )
 from millpond_services.store.tables.captures import record_ids, record_key, text_mark
-from millpond_services.writes import Put, SetDeleted, Write, content_of
+from millpond_services.writes import Put, SetDeleted, Write
 
 _LOOK_SECONDS = 2
 _MISSED_AT_ONCE = 10_000
@@ -56,35 +58,46 @@ class Router:
         self._node = node
         self._intake = intake
         self._parsing = parsing
+        self._mail_turn = asyncio.Lock()
 
     async def handle(self, batch: list[Delivery]) -> None:
         queued = (msgspec.json.decode(delivery.data, type=list[str]) for delivery in batch)
         source_ids = list(dict.fromkeys(source_id for each in queued for source_id in each))
-        outcomes: list[_Outcome] = []
+        read: list[tuple[Job, Parsed]] = []
         size = 0
         for job in await self._node.stores.ask(CaptureJobs(source_ids), list[Job]):
-            outcomes.append(outcome := await self._process(job))
-            if (size := size + sum(len(content_of(write)) for write in outcome.writes)) > PACK_BYTES:
-                await self._write(outcomes)
-                outcomes, size = [], 0
-        await self._write(outcomes)
+            read.append((job, parsed := await self._parse(job)))
+            if (size := size + sum(len(record.content) for record in parsed.records)) > PACK_BYTES:
+                await self._store(read)
+                read, size = [], 0
+        await self._store(read)
 
-    async def _process(self, job: Job) -> _Outcome:
+    async def _parse(self, job: Job) -> Parsed:
         row, payload = job.row, job.row.payload
         if row.deleted:
-            return self._replace_with(job, [])
+            return Parsed()
         data = job.data or await self._fetch(job)
         if len(data) != payload.size:
-            return _Outcome(job, failure="the store no longer holds the whole payload; capture it again")
+            return Parsed(failure="the store no longer holds the whole payload; capture it again")
         metadata = msgspec.json.decode(payload.metadata, type=dict[str, Any])
         zone = self._node.config.settings.timezone
-        parsed = await self._parsing.parse(Captured(payload.source_type, payload.uri, data, metadata, row.lane, zone))
+        return await self._parsing.parse(Captured(payload.source_type, payload.uri, data, metadata, row.lane, zone))
+
+    async def _store(self, read: list[tuple[Job, Parsed]]) -> None:
+        mails = [(job, each.records) for job, each in read if each.records and job.row.payload.source_type == "email"]
+        # Each batch of mail has to see the one before it. Two routers that miss each other leave only a repeat.
+        async with self._mail_turn if mails else contextlib.nullcontext():
+            cuts = await drop_repeats(self._node.stores, mails) if mails else []
+            await self._write([self._outcome(job, parsed) for job, parsed in read], cuts)
+
+    def _outcome(self, job: Job, parsed: Parsed) -> _Outcome:
         if parsed.failure:
             return _Outcome(job, failure=parsed.failure)
         try:
             return self._replace_with(job, parsed.records)
         except MillpondError as error:
-            return _Outcome(job, failure=f"the {payload.source_type} processor made an invalid record: {error.message}")
+            source_type = job.row.payload.source_type
+            return _Outcome(job, failure=f"the {source_type} processor made an invalid record: {error.message}")
 
     async def _fetch(self, job: Job) -> bytes:
         pieces = [CapturePiece(job.source_id, job.row.payload.digest, n) for n in range(job.row.payload.pieces)]
@@ -110,7 +123,7 @@ class Router:
         put = read_record(placed, self._node.config.settings)
         return replace(put, uri=payload.uri, source_id=job.source_id, fence=job.fence)
 
-    async def _write(self, outcomes: list[_Outcome]) -> None:
+    async def _write(self, outcomes: list[_Outcome], cuts: list[Write]) -> None:
         stores = self._node.stores
         growing = [each for each in outcomes if each.records > each.job.row.reserved]
         await stores.commit([ReserveRecords(each.job.fence, each.records) for each in growing], bool)
@@ -118,6 +131,9 @@ class Router:
             for (index, _), answer in zip(pack, await self._intake.submit([write for _, write in pack]), strict=True):
                 if answer.problem:
                     outcomes[index].failure = answer.problem.message
+        if not any(each.failure for each in outcomes if each.writes):
+            for pack in packs(enumerate(cuts)):
+                await self._intake.submit([write for _, write in pack])
         # The store ignores the outcome of a job that was overtaken, the refusals at its fence included.
         endings = [FinishCapture(each.job.fence, each.records, each.failure[:1000]) for each in outcomes]
         for each, result in zip(outcomes, await stores.commit(endings, bool), strict=True):

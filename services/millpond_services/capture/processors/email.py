@@ -6,12 +6,13 @@ from email.message import Message
 from typing import Any, cast
 
 from millpond.wire.ingest import NewRecord
+from millpond.wire.properties import split_property
 from millpond_services.capture.processors import mime
 from millpond_services.capture.processors.base import Captured, Unreadable
 from millpond_services.capture.processors.document import is_document, read_document
 from millpond_services.capture.processors.markup import is_html
 from millpond_services.capture.processors.payloads import first, read_json, text_of, texts
-from millpond_services.capture.processors.quotes import own_words
+from millpond_services.capture.processors.quotes import QUOTED, part_reply
 from millpond_services.capture.processors.records import Pairs, Records
 from millpond_services.capture.processors.splitting import PART_CHARS
 
@@ -59,7 +60,7 @@ def _records(captured: Captured) -> Iterator[NewRecord]:
     shared += _people(message)
     dates = [mime.sent_at(message), mime.header(message, "date")]
     records = Records(captured, title=subject, thread=[*parents, *own_id, ""][0], dates=dates, shared=shared)
-    text = own_words(body, subject, bool(parents), dict(shared).get("from_name", ""))
+    text, quoted = part_reply(body, subject, bool(parents))
     if not text.strip():
         # A mail without words is still a fact: who sent what, and when.
         text = subject or ", ".join(filter(None, (name for _, name in notes))) or "(no text)"
@@ -67,6 +68,7 @@ def _records(captured: Captured) -> Iterator[NewRecord]:
     for text, properties in attached:
         yield from records.of(text, properties)
     yield from records.rest()
+    yield from records.of(quoted, [split_property(QUOTED)])
 
 
 def _ids(message: Message, name: str) -> list[str]:

@@ -1,6 +1,9 @@
-"""Removes from a reply the mail that it quotes. In doubt the text stays: a repeat does less harm than a loss."""
+"""Parts a reply's own words from the mail that it quotes. In doubt the text counts as the writer's own."""
 
 import re
+
+QUOTED = "quoted:true"
+"""Marks the records of quoted text, which the router cuts down to what their thread lacks."""
 
 _REPLY = re.compile(
     r"(?:\[[^\]]{0,60}\] ?){0,3}(re|aw|sv|antw|odp|res|r|отв|ответ|回复|回覆|答复) ?(\[\d+\])?[:：]", re.I
@@ -27,24 +30,17 @@ _HEADER = re.compile(
 _WROTE = re.compile(r"wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev|napisał|писал|пишет|写道")
 _OPENS = re.compile(r"(On|Am|Le|El|Il|Op|Em|Den) .*\d|\d{1,4}[-./年]\d")
 _CLOCK = re.compile(r"\d:\d\d")
-_INITIALS = re.compile(r"(?:.{0,500}[?.] )?\s{0,9}(?:\[(?!EXT|EXTERNAL)[A-Z][A-Za-z]{1,11}\]:?|[A-Z]{2,3}>) \w")
-_ARROW = re.compile(r"(?:.{0,500}\? *)?\s{0,9}(?:-{1,2}>|={1,2}>|→|(?:answer|antwort|réponse|respuesta) ?:) ?\w", re.I)
-_POINTS_BELOW = re.compile(
-    r"\b(in-?line|below|interspersed|in (red|blue|green|bold|caps)|unten|ci-dessous|abajo|ниже|"
-    r"(my|see|added) (comments|answers|responses|replies|notes)|in (the|your) (text|e?-?mail)|"
-    r"answered (your|the|each|all)( \w+)? questions?)\b",
-    re.I,
-)
+_QUOTE_MARKS = re.compile(r"^(?:> ?)+")
 
 
-def own_words(text: str, subject: str, answers_another: bool, writer: str = "") -> str:
-    """`answers_another` says that the mail has In-Reply-To or References; `writer` is the sender's name."""
+def part_reply(text: str, subject: str, answers_another: bool) -> tuple[str, str]:
+    """The writer's own words, and the rest. `answers_another` says that the mail has In-Reply-To or References."""
     if _FORWARD.match(subject):
-        return text
+        return text, ""
     named_reply = _REPLY.match(subject) is not None
     lines = text.split("\n")
     kept: list[str] = []
-    before_quotes: int | None = None
+    quoted: list[str] = []
     index = 0
     while index < len(lines):
         line = lines[index]
@@ -55,8 +51,8 @@ def own_words(text: str, subject: str, answers_another: bool, writer: str = "") 
             start, dated = _attribution(kept)
             is_prompt = line.startswith(">>> ") and start == len(kept)
             if (named_reply or answers_another or dated) and not is_prompt and not _forwards(kept, line):
+                quoted += [*kept[start:], *lines[index:end], ""]
                 del kept[start:]
-                before_quotes = len(kept) if before_quotes is None else min(before_quotes, len(kept))
             else:
                 kept += lines[index:end]
             index = end
@@ -65,18 +61,26 @@ def own_words(text: str, subject: str, answers_another: bool, writer: str = "") 
             break
         elif named_reply and _starts_history(lines, index):
             # History without quote marks runs to the end, and an answer typed into it looks like the rest.
-            return (
-                text
-                if _needs_history(kept) or _has_remarks(lines[index:], writer)
-                else "\n".join(kept).rstrip("\n\t _-")
-            )
+            kept, quoted = ["\n".join(kept).rstrip("\n\t _-")], quoted + lines[index:]
+            break
         else:
             if line.strip() or (kept and kept[-1].strip()):
                 kept.append(line)
             index += 1
-    if before_quotes is not None and not "".join(kept[before_quotes:]).strip() and _needs_history(kept):
-        return text
-    return "\n".join(kept)
+    return "\n".join(kept), "\n".join(_QUOTE_MARKS.sub("", line) for line in quoted)
+
+
+def frame_lines(lines: list[str]) -> set[int]:
+    """The numbers of the lines that a mail program wrote over a quote: "X wrote:", or From, Sent and To."""
+    headers = {number for number, line in enumerate(lines) if _HEADER.match(line)}
+    frames = {number for number in headers if {number - 1, number + 1} & headers}
+    for number, line in enumerate(lines):
+        if _ORIGINAL_MARK.fullmatch(line.strip()):
+            frames.add(number)
+        elif line.strip():
+            pair = lines[max(0, number - 1) : number + 1]
+            frames.update(range(number + 1 - len(pair) + _attribution(pair)[0], number + 1))
+    return frames
 
 
 def _is_quoted(line: str) -> bool:
@@ -86,22 +90,6 @@ def _is_quoted(line: str) -> bool:
 def _forwards(kept: list[str], line: str) -> bool:
     """Apple Mail quotes what it forwards, its mark included; under "X wrote:" the mark is an earlier mail's."""
     return _FORWARD_MARK.match(line[1:200]) is not None and _attribution(kept)[0] == len(kept)
-
-
-def _needs_history(kept: list[str]) -> bool:
-    own = "\n".join(kept)
-    return not own.strip("\n\t _-") or _POINTS_BELOW.search(own) is not None
-
-
-def _has_remarks(history: list[str], writer: str) -> bool:
-    """Whether a line is marked as people mark their answers: by an arrow, initials or their own name."""
-    marks = [_INITIALS, _ARROW]
-    if names := re.findall(r"\w{2,}", writer)[:4]:
-        own = "|".join([" ".join(names), "".join(name[0] for name in names), *names])
-        marks.append(
-            re.compile(rf"(?:.{{0,500}}[?.] )?\s{{0,9}}(?:[\[(<](?:{own})[\])>]:?|(?:{own})(?::|>+| [-–])) \w", re.I)
-        )
-    return any(mark.match(line) for line in history for mark in marks)
 
 
 def _attribution(kept: list[str]) -> tuple[int, bool]:

@@ -7,6 +7,7 @@ from millpond_services.store.tables import (
     changes,
     columns,
     lanes,
+    mail_threads,
     postings,
     progress,
     records,
@@ -50,6 +51,7 @@ def write_version(
         records.CONTENTS.put(txn, records.content_key(place, new.content_hash), content)
         postings.index(txn, place, postings.WORD, terms)
     columns.write_row(txn, place, new, (content, terms) if new_text else None)
+    mail_threads.enter(txn, place, new)
     progress.begin(txn, place, new, plan, new_text=new_text, new_input=new_input)
 
 

@@ -3,6 +3,7 @@ from email.message import EmailMessage
 import pytest
 
 from millpond_services.capture.processors.base import Unreadable
+from millpond_services.capture.repeats import Known
 from tests.support.processing import docx, pdf, run, text_of, values
 
 HISTORY = "From: Ann <ann@example.org>\nSent: Monday, 2 March 2026 10:00\nTo: Bo\nSubject: Plan\n\nWhich oldday?\n"
@@ -41,8 +42,11 @@ def test_headers_become_time_thread_and_properties():
         "Friday.\n\nAm 02.03.2026 um 10:00 schrieb Ann:\n> Which oldday?\n",
     ],
 )
-def test_a_reply_is_stored_without_what_it_quotes(body):
-    assert text_of(read(mail(body, "Re: Plan"))) == "Re: Plan\n\nFriday."
+def test_what_a_reply_quotes_is_set_apart(body):
+    own, quote = read(mail(body, "Re: Plan"))
+    assert (own.content, values(own, "quoted"), values(quote, "quoted")) == ("Re: Plan\n\nFriday.", [], ["true"])
+    (known := Known()).add("Which oldday?\nEarlier")
+    assert "\nWhich oldday?" in quote.content and known.news_in(quote.content) == ""
 
 
 @pytest.mark.parametrize(
@@ -53,21 +57,14 @@ def test_a_reply_is_stored_without_what_it_quotes(body):
         ("FW: Plan", f"FYI\n\n-----Original Message-----\n{HISTORY}keepme"),
         ("Re: Plan", f"FYI\n\n---------- Forwarded message ---------\n{HISTORY}keepme"),
         ("Re: Plan", "FYI\n\n> Begin forwarded message:\n>\n> keepme\n"),
-        ("RE: Plan", f"My answers are in red.\n\n{HISTORY}keepme"),
-        ("RE: Plan", f"Done.\n\n{HISTORY}[Bo] keepme"),
-        ("RE: Plan", f"{HISTORY}\nkeepme"),
-        ("RE: Plan", f"Done.\n\n{HISTORY}Zoë: keepme"),
-        ("RE: Plan", f"Done.\n\n{HISTORY}And where? (ZB) keepme"),
-        ("RE: Plan", f"Done.\n\n{HISTORY}--> keepme"),
-        ("RE: Plan", f"I have answered your questions.\n\n{HISTORY}keepme"),
         ("Re: Plan", "Try this:\n\n>>> keepme()\n"),
         ("Re: Plan", "I disagree with the keepme that you wrote:\n> old\nNo."),
         ("Re: Trip", "From: Paris\nTo: keepme\nBring a coat."),
         ("A saying", "It goes:\n> keepme\n"),
     ],
 )
-def test_forwarded_text_and_inline_answers_are_kept(subject, body):
-    assert "keepme" in text_of(read(mail(body, subject)))
+def test_forwarded_text_and_inline_answers_are_the_writers_own(subject, body):
+    assert "keepme" in read(mail(body, subject))[0].content
 
 
 def test_html_mail_keeps_the_writers_indents_and_drops_quotes_and_styles():
@@ -75,7 +72,7 @@ def test_html_mail_keeps_the_writers_indents_and_drops_quotes_and_styles():
         "<style>p{color:red}</style><p>Fri<b>day</b> &amp; later</p><blockquote>my list</blockquote>"
         '<div>On 2 Mar 2026, at 10:00, Ann wrote:</div><blockquote type="cite">Which oldday?</blockquote>'
     )
-    assert text_of(read(mail(html, "Re: Plan", "html"))) == "Re: Plan\n\nFriday & later\n\nmy list"
+    assert read(mail(html, "Re: Plan", "html"))[0].content == "Re: Plan\n\nFriday & later\n\nmy list"
 
 
 @pytest.mark.parametrize(("plain", "expected"), [("In plain", "In plain"), ("View this in a browser", "Rich")])
