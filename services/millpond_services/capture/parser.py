@@ -15,7 +15,8 @@ from millpond.wire.ingest import NewRecord
 from millpond_services.capture.processors.base import Captured, Processor, Unreadable
 
 LENGTH_BYTES = 4
-MEMORY_BYTES = 3 * 1024**3
+MEMORY_BYTES = 1024**3
+"""About twice what the largest ordinary page or DOCX takes. A native parser that reaches it ends the process."""
 
 
 class Parsed(Struct, frozen=True):

@@ -41,7 +41,10 @@ class Parsing:
                     return Parsed(failure=f"the {captured.source_type} processor made an invalid record: {error}")
                 except (asyncio.IncompleteReadError, ConnectionError, RuntimeError):
                     log.warning("parser_died", source_type=captured.source_type)
-            return Parsed(failure=f"the {captured.source_type} processor died twice on this payload")
+            return Parsed(
+                failure=f"the {captured.source_type} processor died twice on this payload, which is damaged or takes "
+                f"more than {parser.MEMORY_BYTES >> 30} GiB of memory to read"
+            )
 
     async def _exchange(self, captured: Captured) -> Parsed:
         # Parsers' warnings quote their input, which the log must not hold.
