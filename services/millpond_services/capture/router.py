@@ -148,7 +148,8 @@ async def _find_missed(node: Node, parsing: Parsing) -> None:
         await parsing.stop_if_idle()
         with contextlib.suppress(TryAgain):
             if not await QUEUE.backlog(node.broker):
-                await enqueue(node.broker, await node.stores.ask(PendingCaptures(_MISSED_AT_ONCE), list[str]))
+                missed = await node.stores.ask(PendingCaptures(_MISSED_AT_ONCE), list[str], fresh=False)
+                await enqueue(node.broker, missed)
 
 
 async def serve(node: Node) -> None:
