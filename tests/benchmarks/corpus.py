@@ -4,7 +4,7 @@ Each file goes through `read_file` and its processor, and each record through in
 
 - `email-mime`: subject, sender and date must equal what `email.policy.default` reads, and every word of the body that
   it picks must be there, apart from quoted lines.
-- `email-talon`: the reply must be there and the quoted mail gone. The HTML samples are sent as a reply's body.
+- `email-talon`: the reply must be there and the quoted mail set apart. The HTML samples are sent as a reply's body.
 - `feeds-feedparser`: each entry's title, author, link, date and words must be what feedparser reads.
 
 Speed is messages per second of CPU time, over all the mail above.
@@ -98,6 +98,7 @@ def reply_faults(path):
         yield from header_faults(email.message_from_bytes(path.read_bytes(), policy=email.policy.default), records[0])
         given = path.with_name(f"{path.stem}_reply_text")
         expected = given.read_text() if given.exists() else "Hello"
+    records = [record for record in records if not values(record, "quoted")]
     found, expected = text_of(records).split("\n", 1)[1].split(), expected.split()
     if found[: len(expected) if path.name in QUOTE_KEPT else None] != expected:
         yield f"reply is {' '.join(found)[:200]!r}"
