@@ -23,6 +23,7 @@ from pathlib import Path
 
 import psutil
 import uvloop
+from msgspec import Raw
 from msgspec.json import encode
 
 from millpond import limits
@@ -117,7 +118,7 @@ async def sample_memory(engine, totals):
 
 async def largest(engine, door, shape):
     word, totals = f"zq{secrets.token_hex(4)}", []
-    request = shape(word)
+    request = encoded(*shape(word))
     sampling, started = asyncio.create_task(sample_memory(engine, totals)), time.perf_counter()
     answer = await door(*request)
     reply = time.perf_counter() - started
@@ -132,7 +133,13 @@ async def largest(engine, door, shape):
     return reply, time.perf_counter() - started, max(totals)
 
 
+def encoded(operation, fields):
+    """So that the clock leaves out this process's own work."""
+    return operation, Raw(encode(fields))
+
+
 async def refusal(door, request):
+    request = encoded(*request)
     started = time.perf_counter()
     try:
         await door(*request)
