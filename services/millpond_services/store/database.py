@@ -20,12 +20,23 @@ _MAP_BYTES = 1 << 40
 T = TypeVar("T")
 
 
+class _Writers(dict[str, Callable[[bytes, bytes], object]]):
+    """A cursor's `put` for each table. It stays on its page, so it need not search the tree for a neighbouring key."""
+
+    def __init__(self, raw: "lmdb.Transaction[bytes]", handles: dict[str, Any]) -> None:
+        self._raw, self._handles = raw, handles
+
+    def __missing__(self, name: str) -> Callable[[bytes, bytes], object]:
+        return self.setdefault(name, self._raw.cursor(self._handles[name]).put)
+
+
 class Txn:
     """A consistent view of the store, writable only while the log is being applied."""
 
     def __init__(self, database: "Database", *, write: bool) -> None:
         self.raw = database.env.begin(write=write)
         self.handles = database.handles
+        self.writers = _Writers(self.raw, self.handles)
         self.now = 0
         """The time of the log entry being applied: the only clock that a command may read."""
         self.touched: dict[tuple[str, int], set[int]] = defaultdict(set)
@@ -48,7 +59,7 @@ class Txn:
         """Drops what is not committed. LMDB frees a reader's slot only with its object, so nothing may keep that."""
         self.raw.abort()
         self._buffers.clear()
-        del self.raw
+        del self.raw, self.writers
 
 
 class Buffer:
@@ -70,23 +81,23 @@ class Table(Generic[T]):
     def __init__(self, name: str, kind: type[T]) -> None:
         self.name = name
         self._encode: Callable[[Any], bytes] = bytes if kind is bytes else msgspec.msgpack.encode
-        self._decode: Callable[[bytes], Any] = bytes if kind is bytes else msgspec.msgpack.Decoder(kind).decode
+        self._decode: Callable[[bytes], T] = bytes if kind is bytes else msgspec.msgpack.Decoder(kind).decode
 
     def get(self, txn: Txn, key: bytes) -> T | None:
         value = txn.raw.get(key, None, txn.handles[self.name])
         return None if value is None else self._decode(value)
 
     def require(self, txn: Txn, key: bytes) -> T:
-        if (value := self.get(txn, key)) is None:
+        if (value := txn.raw.get(key, None, txn.handles[self.name])) is None:
             raise KeyError(self.name)
-        return value
+        return self._decode(value)
 
     def values(self, txn: Txn, keys: list[bytes]) -> list[bytes]:
         """Undecoded, of those keys that have a row. One call to LMDB, however many they are."""
         return [value for _, value in self.cursor(txn).getmulti(keys)]
 
     def put(self, txn: Txn, key: bytes, value: T) -> None:
-        txn.raw.put(key, self._encode(value), db=txn.handles[self.name])
+        txn.writers[self.name](key, self._encode(value))
 
     def delete(self, txn: Txn, key: bytes) -> bool:
         return txn.raw.delete(key, db=txn.handles[self.name])

@@ -7,9 +7,11 @@ from millpond.wire.properties import split_property
 from millpond.words import FUNCTION_WORDS, bounded, fold, words
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
+from millpond_services.store.steps import Step
 from millpond_services.store.tables import linking_lanes, postings, progress, records
 
 COMPONENT = "agent_properties"
+_DONE = Step("done", "")
 
 
 class IndexEdges(Command[bool], frozen=True, gc=False):
@@ -32,20 +34,20 @@ def _value_terms(text: str) -> dict[str, int]:
 
 
 def index_edges(txn: Txn, command: IndexEdges) -> bool:
-    if (found := records.lookup(txn, command.sr_id)) is None:
+    if (place := records.locate(txn, command.sr_id)) is None:
         return False
-    place, record = found
     row = progress.PROGRESS.require(txn, place)
-    if row.steps[COMPONENT].state != "done":
-        values: dict[str, int] = {}
-        for text in record.properties:
-            for term, size in _value_terms(text).items():
-                values[term] = min(size, values.get(term, size))
-        postings.index(txn, place, postings.PROPERTY, terms := dict.fromkeys(map(property_term, record.properties), 1))
-        linking_lanes.note(txn, place, terms)
-        postings.index(txn, place, postings.VALUE, values)
-        progress.settle(txn, place, row, COMPONENT, progress.Step("done", ""))
-    return row.next_step is not None
+    if row.steps[COMPONENT] == _DONE:
+        return row.next_step is not None
+    properties = records.RECORDS.require(txn, place).properties
+    values: dict[str, int] = {}
+    for text in properties:
+        for term, size in _value_terms(text).items():
+            values[term] = min(size, values.get(term, size))
+    postings.index(txn, place, postings.PROPERTY, terms := dict.fromkeys(map(property_term, properties), 1))
+    linking_lanes.note(txn, place, terms)
+    postings.index(txn, place, postings.VALUE, values)
+    return progress.settle(txn, place, row, COMPONENT, _DONE)
 
 
 PART = Part(commands={IndexEdges: index_edges})

@@ -1,44 +1,41 @@
 """What each record still lacks. `inspect`, `status`, `wait`, repair and the sweep all read this one table."""
 
-from typing import Literal
+from collections.abc import Mapping
 
 from msgspec import Struct
 
 from millpond.bus.commit import Command
 from millpond.config.profiles import PLUGIN_PREFIX
 from millpond.wire.system import State
+from millpond_services.store import steps
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
+from millpond_services.store.steps import Standing, Step
 from millpond_services.store.tables import records
 from millpond_services.store.tables.counters import Counters
 from millpond_services.store.tables.records import Record
 
-Standing = Literal["done", "pending", "waiting", "failed"]
 
-
-class Step(Struct, frozen=True, array_like=True, gc=False):
-    state: State
-    version: str
-    reason: str = ""
-
-
-class Progress(Struct, array_like=True, gc=False):
+class Progress(Struct, frozen=True, array_like=True, gc=False):
     sr_id: str
     change: int
     """Of the version that these steps are about."""
-    steps: dict[str, Step]
-    """In the order of the pipeline."""
+    packed: bytes
     moved_at: int
-    standing: Standing = "pending"
     hidden: bool = False
     """A deleted record is in no count."""
 
     @property
+    def steps(self) -> Mapping[str, Step]:
+        return steps.unpack(self.packed).by_name
+
+    @property
+    def standing(self) -> Standing:
+        return steps.unpack(self.packed).standing
+
+    @property
     def next_step(self) -> str | None:
-        for name, step in self.steps.items():
-            if step.state == "pending":
-                return name
-        return None
+        return steps.unpack(self.packed).next
 
 
 class Ticket(Struct, frozen=True, array_like=True, gc=False):
@@ -61,52 +58,37 @@ class Mark(Command[bool], frozen=True, gc=False):
 PROGRESS = Table("progress", Progress)
 TROUBLED = Table("troubled", bytes)
 """The places of the records that have failed."""
-
-
-def _standing(steps: dict[str, Step]) -> Standing:
-    states = {step.state for step in steps.values()}
-    if "pending" in states:
-        return "pending"
-    return "failed" if "failed" in states else "waiting" if "skipped" in states else "done"
-
-
-def _tally(txn: Txn, place: bytes, row: Progress, amount: int, names: list[str] | None = None) -> None:
-    if row.hidden:
-        return
-    added = txn.buffer(Counters).added
-    added["standing", row.standing] += amount
-    for name in names or row.steps:
-        step = row.steps[name]
-        added["step", name, step.state, step.version] += amount
-    if row.standing == "failed":
-        if amount > 0:
-            TROUBLED.put(txn, place, b"")
-        else:
-            TROUBLED.delete(txn, place)
+_FAILED = ("standing", "failed")
 
 
 def save(txn: Txn, place: bytes, old: Progress | None, new: Progress) -> None:
-    new.standing, new.moved_at = _standing(new.steps), txn.now
-    if old:
-        _tally(txn, place, old, -1)
-    _tally(txn, place, new, 1)
+    added = txn.buffer(Counters).added
+    before, after = None if old is None or old.hidden else old.packed, None if new.hidden else new.packed
+    for name, gain in steps.recount(before, after):
+        added[name] += gain
+        if name == _FAILED and gain > 0:
+            TROUBLED.put(txn, place, b"")
+        elif name == _FAILED:
+            TROUBLED.delete(txn, place)
     PROGRESS.put(txn, place, new)
 
 
 def begin(txn: Txn, place: bytes, record: Record, plan: dict[str, str], *, new_text: bool, new_input: bool) -> None:
     """Starts a version on its way. What an earlier version derived from the same input still counts."""
-    steps = {name: Step("pending", version) for name, version in plan.items()}
-    old = PROGRESS.get(txn, place) if record.version else None
-    for name, step in old.steps.items() if old else ():
-        still_holds = not new_text if name == "embed" else name.startswith(PLUGIN_PREFIX) and not new_input
-        if still_holds and step.state == "done" and step.version == plan.get(name):
-            steps[name] = step
-    save(txn, place, old, Progress(record.sr_id, record.change, steps, txn.now))
+    packed = steps.all_pending(*plan.items())
+    if old := PROGRESS.get(txn, place) if record.version else None:
+        kept = dict(steps.unpack(packed).by_name)
+        for name, step in old.steps.items():
+            still_holds = not new_text if name == "embed" else name.startswith(PLUGIN_PREFIX) and not new_input
+            if still_holds and step.state == "done" and step.version == plan.get(name):
+                kept[name] = step
+        packed = steps.pack(kept)
+    save(txn, place, old, Progress(record.sr_id, record.change, packed, txn.now))
 
 
 def set_hidden(txn: Txn, place: bytes, *, hidden: bool) -> None:
     old = PROGRESS.require(txn, place)
-    save(txn, place, old, Progress(old.sr_id, old.change, old.steps, txn.now, hidden=hidden))
+    save(txn, place, old, Progress(old.sr_id, old.change, old.packed, txn.now, hidden))
 
 
 def awaited(txn: Txn, ticket: Ticket) -> tuple[bytes, Progress] | None:
@@ -119,17 +101,10 @@ def awaited(txn: Txn, ticket: Ticket) -> tuple[bytes, Progress] | None:
 
 
 def settle(txn: Txn, place: bytes, row: Progress, component: str, step: Step) -> bool:
-    """Ends a step; a failure also stops those after it. Returns whether the record has further steps to run."""
-    ended = {component: step}
-    if step.state == "failed":
-        stopped = f"not run, because {component} failed"
-        ended = {n: Step("skipped", s.version, stopped) for n, s in row.steps.items() if s.state == "pending"} | ended
-    _tally(txn, place, row, -1, list(ended))
-    row.steps.update(ended)
-    row.standing, row.moved_at = _standing(row.steps), txn.now
-    _tally(txn, place, row, 1, list(ended))
-    PROGRESS.put(txn, place, row)
-    return row.standing == "pending"
+    """Ends a step, and returns whether the record has further steps to run."""
+    packed = steps.ended(row.packed, component, step.state, step.version, step.reason)
+    save(txn, place, row, Progress(row.sr_id, row.change, packed, txn.now, row.hidden))
+    return steps.unpack(packed).next is not None
 
 
 def finish(txn: Txn, place: bytes, row: Progress, ticket: Ticket) -> bool:

@@ -10,8 +10,9 @@ from millpond.bus.commit import Command, Question
 from millpond.config.profiles import STORING
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
+from millpond_services.store.steps import Step, pack
 from millpond_services.store.tables import counters, progress, records
-from millpond_services.store.tables.progress import PROGRESS, Progress, Step
+from millpond_services.store.tables.progress import PROGRESS, Progress
 
 _INPUT_CHARS = limits.MIB // 2
 _ROWS_PER_PAGE = 1000
@@ -129,7 +130,7 @@ def reopen(txn: Txn, command: Reopen) -> str:
         again = command.afresh and name not in (*STORING, "archive")
         steps[name] = old.steps[name] if _has(old, name, version) and not again else Step("pending", version)
     steps |= {name: step for name, step in old.steps.items() if name not in steps and step.state == "done"}
-    new = replace(old, steps=steps)
+    new = replace(old, packed=pack(steps), moved_at=txn.now)
     progress.save(txn, place, old, new)
     return new.next_step or ""
 
