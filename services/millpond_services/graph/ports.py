@@ -81,7 +81,9 @@ class Binding:
             self._readers.pop(queue).cancel()
         for queue in set(queues) - self._readers.keys():
             handler = partial(self._handle, queue.source)
-            consumer = Consumer(self._broker, queue, handler, BATCH_BYTES, self._lanes, _REST_SECONDS)
+            consumer = Consumer(
+                self._broker, queue, handler, BATCH_BYTES, self._lanes, partial(asyncio.sleep, _REST_SECONDS)
+            )
             self._readers[queue] = group.create_task(consumer.run())
         try:
             for queue in queues:

@@ -1,6 +1,7 @@
 """Runs a component: unpacks its queues' messages, calls its handler, and packs what it returns for the next one."""
 
 import asyncio
+import contextlib
 import os
 import time
 from collections import defaultdict
@@ -14,7 +15,7 @@ from millpond.bus.consumer import Consumer, Queue
 from millpond.bus.parking import park
 from millpond.bus.pull import Delivery
 from millpond.config.profiles import STORING
-from millpond.errors import SetupError
+from millpond.errors import SetupError, TryAgain
 from millpond_services.node import Node
 from millpond_services.pipeline import queues
 from millpond_services.pipeline.events import Answer, Context, RecordEvent, Submission, Track, WriteEvent
@@ -23,7 +24,10 @@ from millpond_services.pipeline.unpacking import unpack_intake
 Handler = Callable[[list[Any], Context], Awaitable[Sequence[WriteEvent | RecordEvent]]]
 Trace = Callable[[str, Iterable[str], int], None]
 
-_REST_SECONDS = 0.04
+_EXPRESS_REST_SECONDS = 0.04
+_BULK_REST_SECONDS = 0.15
+_STORING_BATCH_BYTES = 96 * 1024
+"""Queries and single writes wait for the batch that the store is at."""
 _RECORD_BATCH_BYTES = queues.EVENTS_PER_PACK * 40
 _read_writes = msgspec.msgpack.Decoder(list[WriteEvent]).decode
 _read_records = msgspec.msgpack.Decoder(list[RecordEvent]).decode
@@ -40,14 +44,22 @@ class Stage:
     trace: Trace | None
 
     async def consume(self, queue: Queue) -> None:
-        holds_text = self.component in ("validate", "persist")
+        profile = self.node.config.profile
         # A second batch in hand keeps a plugin busy while the first one's results are committed.
-        workers = 2 if self.node.config.profile.plugin_of(self.component) and self.track == "main" else 1
-        batch_bytes = queues.BYTES_PER_PACK if holds_text else _RECORD_BATCH_BYTES
-        # Taken one by one, the later steps of a stream of single writes would crowd out the replies to them.
-        first_after_reply = self.node.config.profile.ingest.index(self.component) == len(STORING)
-        rest = _REST_SECONDS if first_after_reply and self.track == "express" else 0
+        workers = 2 if profile.plugin_of(self.component) and self.track == "main" else 1
+        batch_bytes = _STORING_BATCH_BYTES if self.component in STORING else _RECORD_BATCH_BYTES
+        rest = self._let_storing_pass if profile.ingest.index(self.component) == len(STORING) else None
         await Consumer(self.node.broker, queue, self._handle, batch_bytes, workers, rest).run()
+
+    async def _let_storing_pass(self) -> None:
+        """Holds back the steps after the reply, which would otherwise take half of the store's time from new writes."""
+        broker = self.node.broker
+        with contextlib.suppress(TryAgain):
+            # Single writes are cheaper in packs, too.
+            if self.track == "express":
+                await asyncio.sleep(_EXPRESS_REST_SECONDS)
+            elif await queues.queue_of(broker, "persist", "main").backlog(broker):
+                await asyncio.sleep(_BULK_REST_SECONDS)
 
     async def _handle(self, batch: list[Delivery]) -> None:
         started = time.time_ns()

@@ -67,9 +67,15 @@ class Queue(Struct, frozen=True):
 
 class Consumer:
     def __init__(
-        self, broker: Broker, queue: Queue, handler: Handler, batch_bytes: int, workers: int = 1, rest: float = 0
+        self,
+        broker: Broker,
+        queue: Queue,
+        handler: Handler,
+        batch_bytes: int,
+        workers: int = 1,
+        rest: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """`rest` is a pause after a batch that others have queued behind, so that a steady trickle goes in packs."""
+        """`rest` is awaited before a batch that queued behind another."""
         self._rest = rest
         self._broker = broker
         self._queue = queue
@@ -116,7 +122,7 @@ class Consumer:
         while True:
             await free.acquire()
             if self._rest and puller.waiting:
-                await asyncio.sleep(self._rest)
+                await self._rest()
             try:
                 batch = await puller.take(self._credit, self._batch_bytes)
             except TryAgain:
