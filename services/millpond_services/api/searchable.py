@@ -5,8 +5,8 @@ import contextlib
 
 from millpond_services.api.engine import Engine
 from millpond_services.store.database import Txn
-from millpond_services.store.tables import records
 from millpond_services.store.steps import Step
+from millpond_services.store.tables import records
 from millpond_services.store.tables.progress import PROGRESS
 
 WAIT_SECONDS = 60

@@ -14,19 +14,20 @@ from millpond_services.query.cursors import read_cursor
 from millpond_services.query.listing import Members, Stop, list_page
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
-from millpond_services.store.tables import changes, records
+from millpond_services.store.tables import changes
 
 
 def _members(txn: Txn, view: LaneView, request: Changes, interval: windows.Interval | None) -> Members:
-    rows = changes.dated_since(txn, view.number, interval.start if interval else 0)
-    # An erased record may lie past the last row that the view knows.
-    rows = rows[(rows["doc"] < view.size) & (interval.holds(rows["at"]) if interval else True)]
-    latest = np.zeros(view.size, np.int64)
-    np.maximum.at(latest, rows["doc"].astype(np.intp), rows["at"].astype(np.int64))
-    changed = filters.select(txn, view, request, latest > 0)
-    for doc in np.flatnonzero(changed & ~view.live).tolist():
-        changed[doc] = records.RECORDS.get(txn, view.place(doc)) is not None
-    return Members(view, changed, latest)
+    latest = view.changed
+    if interval and latest.max(initial=0) >= interval.end:
+        # A record that changed again after the window has only its history to say whether it changed within it.
+        rows = changes.dated_since(txn, view.number, interval.start)
+        rows = rows[(rows["doc"] < view.size) & interval.holds(rows["at"])]
+        latest = np.zeros(view.size, np.int64)
+        np.maximum.at(latest, rows["doc"].astype(np.intp), rows["at"].astype(np.int64))
+    # An erased record has no time of change.
+    changed = (view.changed > 0) & (latest >= max(1, interval.start if interval else 0))
+    return Members(view, filters.select(txn, view, request, changed), latest)
 
 
 async def changed_records(call: Call, request: Changes) -> Page:

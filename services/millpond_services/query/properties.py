@@ -11,53 +11,24 @@ from msgspec.structs import replace
 from millpond.errors import invalid
 from millpond.wire.common import Page
 from millpond.wire.properties import GENERAL, FindByProperty, ListProperties, PropertyList, split_property
-from millpond.words import fold
 from millpond_services.api.call import Call
 from millpond_services.query import filters
-from millpond_services.query.arrays import Docs, Mask
+from millpond_services.query.arrays import Docs, Mask, mask_of
 from millpond_services.query.connections import connections
 from millpond_services.query.cursors import read_cursor, write_cursor
+from millpond_services.query.labels import has_label, labelled, spelling
 from millpond_services.query.listing import Members, Stop, list_page
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
-from millpond_services.store.tables import lanes, postings
-from millpond_services.store.tables.edges import property_term
-from millpond_services.store.tables.records import RECORDS
-
-_HASHED = "#"
-"""Starts the term of a property that is too long for an index key."""
-
-
-def _has_label(text: str, label: str | None) -> bool:
-    return label is None or fold(split_property(text)[0]) == fold(label)
-
-
-def _spelling(txn: Txn, view: LaneView, doc: int, term: str) -> str:
-    """Empty while the index is a step behind the record."""
-    return next((text for text in RECORDS.require(txn, view.place(doc)).properties if property_term(text) == term), "")
-
-
-def _blocks(txn: Txn, lane: int) -> Iterator[bytes]:
-    start = b""
-    while row := next(postings.POSTINGS.scan(txn, lanes.lane_prefix(lane), start), None):
-        yield row[0][:8] + postings.PROPERTY
-        start = row[0][:8] + b"\xff"
-
-
-def _terms(txn: Txn, block: bytes, prefix: str, start: str) -> Iterator[tuple[str, bytes]]:
-    rows = postings.POSTINGS.scan(txn, block + prefix.encode(), block + start.encode())
-    return ((key[len(block) :].decode(), packed) for key, packed in rows)
+from millpond_services.store.tables import postings
 
 
 def _in_use(txn: Txn, view: LaneView, label: str | None, start: str = "") -> Iterator[tuple[str, LaneView, Docs]]:
     """In order from `start`, the terms of live records' properties with that label, once for each block of holders."""
-    prefix = "" if label is None else property_term(f"{label}:")
-    prefixes = {prefix[:1] if prefix.startswith(_HASHED) else prefix, _HASHED} if prefix else {""}
-    scans = [_terms(txn, block, each, start) for block in _blocks(txn, view.number) for each in prefixes]
+    scans = [labelled(txn, view, block, label, start) for block in postings.blocks(view.size)]
     for term, packed in heapq.merge(*scans):
         docs = np.frombuffer(packed, postings.POSTING)["doc"].astype(np.intp)
-        docs = docs[view.live[docs]]
-        if len(docs) and (term[0] != _HASHED or _has_label(_spelling(txn, view, int(docs[0]), term), label)):
+        if len(docs := docs[view.live[docs]]):
             yield term, view, docs
 
 
@@ -68,7 +39,7 @@ async def list_properties(call: Call, request: ListProperties) -> PropertyList:
         _, record = call.record(txn, request.sr_id)
     with call.views(record.lane) as (txn, views):
         linked = [each for view in views if view.name == record.lane for _, each in connections(txn, view, record)]
-    return PropertyList([text for text in record.properties if _has_label(text, request.label)], record.sr_id, linked)
+    return PropertyList([text for text in record.properties if has_label(text, request.label)], record.sr_id, linked)
 
 
 def _of_lanes(call: Call, request: ListProperties) -> PropertyList:
@@ -77,7 +48,7 @@ def _of_lanes(call: Call, request: ListProperties) -> PropertyList:
         merged = heapq.merge(*(_in_use(txn, view, request.label, start) for view in views), key=itemgetter(0))
         for term, group in islice(groupby(merged, itemgetter(0)), request.page_size + 1):
             rows = list(group)
-            text = _spelling(txn, rows[0][1], int(rows[0][2].min()), term) or term
+            text = spelling(txn, rows[0][1], int(rows[0][2].min()), term) or term
             found.append((term, text, sum(len(docs) for _, _, docs in rows)))
     page = found[: request.page_size]
     cursor = write_cursor(request, found[-1][0]) if len(found) > len(page) else None
@@ -96,10 +67,8 @@ async def find(call: Call, request: FindByProperty) -> Page:
     def among(txn: Txn, view: LaneView) -> Mask:
         if request.label is None or request.value is not None:
             return view.live
-        labelled = np.zeros(view.size, bool)
-        for _, _, docs in _in_use(txn, view, request.label):
-            labelled[docs] = True
-        return labelled
+        rows = (row for block in postings.blocks(view.size) for _, row in labelled(txn, view, block, request.label))
+        return view.live & mask_of(view.size, np.frombuffer(b"".join(rows), postings.POSTING)["doc"])
 
     with call.views() as (txn, views):
         members = [Members(view, filters.select(txn, view, asked, among(txn, view)), view.ingested) for view in views]

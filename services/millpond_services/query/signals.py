@@ -100,7 +100,7 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
 def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) -> Scores:
     closeness: Scores = np.zeros(len(docs))
     for interval in intervals:
-        said = view.said(docs)
+        said = view.said[docs]
         after, before = (said - interval.end).clip(0) / times.DAY, (interval.start - said).clip(0) / times.DAY
         near = (np.exp(-after / _DAYS_AFTER - before / _DAYS_BEFORE) + np.exp(-(after + before) / _DAYS_AROUND)) / 2
         spans = view.spans[windows.mentioned_in(view.spans, interval) & mask_of(view.size, docs)[view.spans["doc"]]]
@@ -127,7 +127,7 @@ def joined_signals(pools: list[Candidates]) -> Scores:
 
 def recency(pools: list[Candidates], scores: Scores) -> Scores:
     """How late each record comes among those that score near the best, whether they lie seconds or years apart."""
-    _, moment = np.unique(np.concatenate([pool.view.said(pool.docs) for pool in pools]), return_inverse=True)
+    _, moment = np.unique(np.concatenate([pool.view.said[pool.docs] for pool in pools]), return_inverse=True)
     contention = np.exp((scores - scores.max()) / 3)
     at_each = np.bincount(moment, contention)
     lateness: Scores = ((np.cumsum(at_each) - at_each / 2) / at_each.sum())[moment]

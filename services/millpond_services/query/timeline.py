@@ -13,7 +13,7 @@ from millpond.wire.gather import Timeline, TimelineFind, TimelineTraverse
 from millpond.words import FUNCTION_WORDS, stem, words
 from millpond_services.api.call import Call
 from millpond_services.query import filters, windows
-from millpond_services.query.arrays import Mask, mask_of
+from millpond_services.query.arrays import Mask, distinct, mask_of
 from millpond_services.query.cursors import read_cursor
 from millpond_services.query.excerpts import excerpt
 from millpond_services.query.keywords import Matches
@@ -108,7 +108,7 @@ async def find(call: Call, request: TimelineFind) -> Page:
 
 def _about(txn: Txn, view: LaneView, topic: Question, allowed: Mask) -> Mask:
     matches = Matches(txn, view, topic.terms, postings.WORD, postings.TAG, postings.VALUE)
-    term, doc = np.divmod(np.unique(matches.term * view.size + matches.doc), max(1, view.size))
+    term, doc = np.divmod(distinct(matches.term * view.size + matches.doc), max(1, view.size))
     held = np.bincount(doc, matches.rarity[term], view.size) * allowed
     about: Mask = held > _SHARE_OF_BEST * held.max(initial=0)
     if topic.model and topic.vector is not None:

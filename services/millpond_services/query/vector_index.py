@@ -138,7 +138,9 @@ class VectorIndex:
     def nearest(self, txn: Txn, question: Vector, allowed: Mask, count: int) -> Docs:
         """Up to `count` of the allowed documents, those with the closest chunks."""
         total = self._index.ntotal
-        open_rows = self._alive[:total] & (True if allowed.all() else allowed[self._owners[:total]])
+        open_rows = self._alive[:total].copy()
+        if not allowed.all():
+            open_rows &= allowed[self._owners[:total]]
         wanted = count if self._exact else count * _OVERFETCH
         found = NO_DOCS
         # One long record can fill a round with its own chunks.

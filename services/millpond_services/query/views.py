@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from millpond_services.query.arrays import Docs, Mask, grown, rows_of
+from millpond_services.query.arrays import Docs, Mask, distinct, grown, rows_of
 from millpond_services.query.vector_index import VectorIndex
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import lanes
@@ -29,6 +29,9 @@ class LaneView:
     source: NDArray[np.uint64]
     ingested: NDArray[np.int64]
     occurred: NDArray[np.int64]
+    said: NDArray[np.int64]
+    """When each record occurred or, failing that, arrived."""
+    changed: NDArray[np.int64]
     live: Mask
     current: Mask
     before: Docs
@@ -50,6 +53,7 @@ class LaneView:
         self.outdated: dict[str, set[int]] = defaultdict(set)
         kinds = {name: ROW[name] for name in ROW.names or () if name != "doc"}
         kinds |= {"before": np.dtype(np.intp), "after": np.dtype(np.intp), "dated": np.dtype(bool)}
+        kinds["said"] = ROW["occurred"]
         self._room = {name: np.zeros(0, kind) for name, kind in kinds.items()}
         self._indexes: dict[int, VectorIndex] = {}
         self._load_columns(txn, None)
@@ -58,17 +62,13 @@ class LaneView:
     def place(self, doc: int) -> bytes:
         return lanes.place_of(self.number, doc)
 
-    def said(self, docs: Docs | slice = slice(None)) -> NDArray[np.int64]:
-        """When each record occurred or, failing that, arrived."""
-        return np.where(self.occurred[docs] == NO_TIME, self.ingested[docs], self.occurred[docs])
-
     @property
     def mean_length(self) -> float:
         return max(1.0, self.total_length / max(1, self.live_count))
 
     @property
     def memory(self) -> int:
-        return 4096 + 64 * self.size + self.spans.nbytes + sum(index.memory for index in self._indexes.values())
+        return 4096 + 80 * self.size + self.spans.nbytes + sum(index.memory for index in self._indexes.values())
 
     def refresh(self, txn: Txn) -> None:
         if COLUMNS.name in self.outdated or SPANS.name in self.outdated:
@@ -97,12 +97,13 @@ class LaneView:
             self._room[name] = grown(self._room[name], self.size)
             setattr(self, name, self._room[name][: self.size])
         changed = at if docs is None else np.array([doc for doc in docs if doc < self.size], np.intp)
-        threads = np.union1d(self.thread[changed], rows["thread"])
+        threads = distinct(np.concatenate([self.thread[changed], rows["thread"]]))
         self._count(changed, -1)
         # A document without a row has been erased.
-        self.live[changed] = self.current[changed] = False
+        self.live[changed] = self.current[changed] = self.changed[changed] = False
         for name in (ROW.names or ())[1:]:
             self._room[name][at] = rows[name]
+        self.said[at] = np.where(rows["occurred"] == NO_TIME, rows["ingested"], rows["occurred"])
         self._count(changed, 1)
         self.before[changed] = self.after[changed] = -1
         self._link(threads[threads > 0])
@@ -117,8 +118,10 @@ class LaneView:
     def _link(self, threads: NDArray[np.uint32]) -> None:
         if not len(threads):
             return
-        docs = np.flatnonzero(np.isin(self.thread, threads) & self.current)
-        docs = docs[np.lexsort((self.ingested[docs], self.said(docs), self.thread[docs]))]
+        # For a few threads, "sort" compares the lane with each, which is many times quicker than a table.
+        among = np.isin(self.thread, threads, kind="sort" if len(threads) < 16 else "table")
+        docs = np.flatnonzero(among & self.current)
+        docs = docs[np.lexsort((self.ingested[docs], self.said[docs], self.thread[docs]))]
         joined = self.thread[docs[1:]] == self.thread[docs[:-1]]
         self.before[docs] = self.after[docs] = -1
         self.before[docs[1:][joined]] = docs[:-1][joined]

@@ -100,7 +100,7 @@ def mentioned_in(spans: NDArray[Any], interval: Interval) -> Mask:
 
 def find_window(view: LaneView, interval: Interval, days_before: int = 0, days_after: int = 0) -> Mask:
     """Spans and `occurred_at`, or ingest time for a record with no `occurred_at`; the last two within a margin."""
-    said = view.said()
+    said = view.said
     inside: Mask = (said >= interval.start - days_before * times.DAY) & (said < interval.end + days_after * times.DAY)
     inside[view.spans["doc"][mentioned_in(view.spans, interval)]] = True
     return inside

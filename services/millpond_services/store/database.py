@@ -81,7 +81,8 @@ class Table(Generic[T]):
     def __init__(self, name: str, kind: type[T]) -> None:
         self.name = name
         self._encode: Callable[[Any], bytes] = bytes if kind is bytes else msgspec.msgpack.encode
-        self._decode: Callable[[bytes], T] = bytes if kind is bytes else msgspec.msgpack.Decoder(kind).decode
+        decode: Any = bytes if kind is bytes else msgspec.msgpack.Decoder(kind).decode
+        self._decode: Callable[[bytes], T] = decode
 
     def get(self, txn: Txn, key: bytes) -> T | None:
         value = txn.raw.get(key, None, txn.handles[self.name])

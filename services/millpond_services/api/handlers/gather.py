@@ -6,6 +6,7 @@ from millpond_services.api.action import Action, Operation
 from millpond_services.query import sets
 from millpond_services.query.context import context
 from millpond_services.query.find import find
+from millpond_services.query.groups import group
 
 OPERATION = Operation(
     "e_gather",
@@ -17,7 +18,7 @@ OPERATION = Operation(
         Action("union", "Records for which any `match` term holds, newest first.", Bounded, Page, sets.union),
         Action("count", "How many records match.", Bounded, Total, sets.count),
         Action("traverse", "Records that share properties with `sr_id`, rarest first.", Traverse, Page, sets.traverse),
-        Action("group", "How many matching records have each value of `by`.", Group, Groups, sets.group),
+        Action("group", "How many matching records have each value of `by`.", Group, Groups, group),
     ],
     "find",
 )

@@ -26,13 +26,15 @@ ROW = np.dtype(
         ("source", "<u8"),
         ("ingested", "<i8"),
         ("occurred", "<i8"),
+        ("changed", "<i8"),
         ("live", "?"),
         ("current", "?"),
     ]
 )
 """`length` counts terms; `asks` is set if the text ends in a question; `personal` is how much its writer speaks of
-themselves, up to 255; `bare` means no properties; `thread` is 0 for none; `current` is live and not superseded."""
-_ROW = struct.Struct("<II?B?IQqq??")
+themselves, up to 255; `bare` means no properties; `thread` is 0 for none; `changed` is the latest time of any change
+to it; `current` is live and not superseded."""
+_ROW = struct.Struct("<II?B?IQqqq??")
 _FIRST_PERSON = ("i", "my", "we", "our")
 
 COLUMNS = Table("columns", bytes)
@@ -52,16 +54,19 @@ def source_code(source_type: str) -> int:
     return int.from_bytes(digest(source_type, size=8))
 
 
-def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, dict[str, int]] | None = None) -> None:
-    """`text` is the content and its terms, or None if it has not changed."""
+def write_row(
+    txn: Txn, place: bytes, record: Record, changed: int = 0, text: tuple[str, dict[str, int]] | None = None
+) -> None:
+    """`changed` is the time of the change that this goes with. `text` is the content and its terms, if they are new."""
     lane, doc = lanes.split_place(place)
+    if old := COLUMNS.get(txn, place):
+        _, length, asks, personal, *_, changed_before, _, _ = _ROW.unpack(old)
+        changed = max(changed, changed_before)
     if text:
         content, terms = text
         length = sum(terms.values())
         asks = content.rstrip().endswith(("?", "？", "؟"))
         personal = min(255, sum([terms.get(word, 0) for word in _FIRST_PERSON]) * 2550 // (length + 10))
-    else:
-        _, length, asks, personal, *_ = _ROW.unpack(COLUMNS.require(txn, place))
     thread = 0
     if record.thread is not None:
         key = _thread_key(lane, record.thread)
@@ -80,6 +85,7 @@ def write_row(txn: Txn, place: bytes, record: Record, text: tuple[str, dict[str,
         source_code(record.source_type),
         record.ingested_at,
         occurred,
+        changed,
         live,
         current,
     )

@@ -6,7 +6,7 @@ block's pages, however large the lane is. A value is an unordered array of `POST
 
 import struct
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -26,7 +26,7 @@ VALUE = b"v"
 
 POSTING = np.dtype([("doc", "<u4"), ("weight", "<u2")])
 _pack = struct.Struct("<IH").pack
-_BLOCK_BITS = 12
+BLOCK_BITS = 12
 
 POSTINGS = Table("postings", bytes)
 INDEXED = Table("indexed_terms", list[str])
@@ -71,7 +71,7 @@ def _without(packed: bytes, docs: list[int]) -> bytes:
 def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> None:
     """Replaces the record's terms in one space."""
     doc = int.from_bytes(place[4:])
-    block = _block(place[:4], doc >> _BLOCK_BITS, space)
+    block = _block(place[:4], doc >> BLOCK_BITS, space)
     changes = txn.buffer(_Changes)
     for term in (old := INDEXED.get(txn, place + space)) or ():
         changes.remove(block, term, doc)
@@ -87,13 +87,25 @@ def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> N
 def read(txn: Txn, lane: int, documents: int, term: str, *spaces: bytes) -> bytes:
     """The term's packed postings in a lane of that many documents, those of deleted records included."""
     name = term.encode()
-    keys = [block + name for block in _blocks(lane, (documents >> _BLOCK_BITS) + 1, spaces)]
+    keys = [block + name for block in _prefixes(lane, blocks(documents), spaces)]
     return b"".join(POSTINGS.values(txn, keys))
 
 
+def blocks(documents: int) -> range:
+    """The numbers of the blocks in a lane of that many documents."""
+    return range((documents >> BLOCK_BITS) + 1)
+
+
 @lru_cache(maxsize=64)
-def _blocks(lane: int, count: int, spaces: tuple[bytes, ...]) -> list[bytes]:
-    return [_block(lanes.lane_prefix(lane), block, space) for block in range(count) for space in spaces]
+def _prefixes(lane: int, numbers: range, spaces: tuple[bytes, ...]) -> list[bytes]:
+    return [_block(lanes.lane_prefix(lane), block, space) for block in numbers for space in spaces]
+
+
+def terms_in(txn: Txn, lane: int, block: int, space: bytes, prefix: str, start: str) -> Iterator[tuple[str, bytes]]:
+    """In order from `start`, one block's terms that begin with `prefix`, each with its packed postings."""
+    head = _block(lanes.lane_prefix(lane), block, space)
+    rows = POSTINGS.scan(txn, head + prefix.encode(), head + start.encode())
+    return ((key[len(head) :].decode(), packed) for key, packed in rows)
 
 
 PART = Part([POSTINGS, INDEXED])

@@ -50,7 +50,7 @@ def write_version(
     if new_text:
         records.CONTENTS.put(txn, records.content_key(place, new.content_hash), content)
         postings.index(txn, place, postings.WORD, terms)
-    columns.write_row(txn, place, new, (content, terms) if new_text else None)
+    columns.write_row(txn, place, new, new.updated_at, (content, terms) if new_text else None)
     mail_threads.enter(txn, place, new)
     progress.begin(txn, place, new, plan, new_text=new_text, new_input=new_input)
 
@@ -74,5 +74,5 @@ def write_superseded(txn: Txn, place: bytes, record: Record, successor: str, at:
 def _restate(txn: Txn, place: bytes, record: Record, event_type: str, at: int) -> None:
     """Saves a change of standing, which makes no version."""
     RECORDS.put(txn, place, record)
-    columns.write_row(txn, place, record)
+    columns.write_row(txn, place, record, at)
     changes.announce_record(txn, event_type, place, record, at)

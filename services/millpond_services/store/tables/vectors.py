@@ -5,8 +5,8 @@ from msgspec import Struct
 from millpond.bus.commit import Command
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import counters, lanes, progress
 from millpond_services.store.steps import Step
+from millpond_services.store.tables import counters, lanes, progress
 from millpond_services.store.tables.progress import Ticket
 from millpond_services.writes import digest
 
