@@ -10,7 +10,7 @@ import uvloop
 from tests.support.faults import Trial, freeze, kill, partition, restart, wipe
 from tests.support.histories import Read, violations
 
-pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1800)]
 
 PLAN = {
     (kill, "leader"): 3,

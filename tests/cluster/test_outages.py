@@ -7,8 +7,10 @@ import threading
 import pytest
 
 from millpond.errors import TryAgain
+from millpond_services.launcher.registry import SERVICES
 from tests.support.clusters import PATIENCE, Cluster
 from tests.support.engines import STORING, eventually, free_port, profile
+from tests.support.entities import SENSORS, event
 from tests.support.fake_plugins import FakePlugin, one_tag
 
 pytestmark = pytest.mark.cluster
@@ -163,3 +165,24 @@ async def test_http_waits_for_a_slow_store_and_not_for_a_frozen_one(tmp_path, pl
             store.freeze()
             with pytest.raises(TryAgain, match="the store has not answered"):
                 await writing
+
+
+async def test_idle_services_append_nothing_to_an_outside_broker(tmp_path):
+    async def ends():
+        listed = (await cluster.jetstream("STREAM.LIST"))["streams"]
+        return {each["config"]["name"]: each["state"]["last_seq"] for each in listed}
+
+    async def stays_quiet():
+        before = await ends()
+        await asyncio.sleep(5)
+        return await ends() == before
+
+    async with Cluster(tmp_path, brokers=1, profiles=profile("archive")) as cluster:
+        others = [name for name in SERVICES if name != "gate"]
+        cluster.add("whole", *others, *STORING, "archive", env={"MILLPOND_HTTP_PORT": str(free_port())})
+        await cluster.start()
+        async with cluster.client() as client, cluster.nats() as connection:
+            await client.ingest("The only record.")
+            await connection.request(SENSORS, event("o.p.d.s.t.1", level=1), 30)
+            await client.until_idle()
+        await eventually(stays_quiet, 30)
