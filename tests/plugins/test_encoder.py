@@ -37,7 +37,7 @@ async def test_a_text_gets_the_same_unit_vector_alone_and_among_longer_ones(embe
         embedder, workers, ["Some rather longer text about quite another matter entirely.", "A short note."]
     )
     assert alone @ alone == pytest.approx(1, abs=0.01)
-    assert among[1] @ alone > 0.98 > 0.5 > among[0] @ alone
+    assert among[1] @ alone > 0.998 > 0.5 > among[0] @ alone
 
 
 @settings(max_examples=25)
@@ -55,13 +55,21 @@ def test_chunks_cover_the_whole_text_and_fit_the_model(embedder, workers, pieces
     assert all(len(embedder.network.tokenizer.encode(chunk)) <= 2 * CHUNK_TOKENS for chunk in chunks)
 
 
-async def test_a_question_goes_ahead_of_bulk_work(monkeypatch):
+async def test_a_text_sent_twice_in_one_call_is_encoded_once(embedder, workers, monkeypatch):
+    encoded, run = [], embedder.network.run
+    monkeypatch.setattr(embedder.network, "run", lambda encodings: encoded.extend(encodings) or run(encodings))
+    first, other, again = await vectors(embedder, workers, ["Thanks!", "The roof leaks.", "Thanks!"])
+    assert len(encoded) == 2
+    assert first.tolist() == again.tolist() != other.tolist()
+
+
+async def test_questions_and_express_work_wait_for_no_bulk_work_and_sweeps_come_last(monkeypatch):
     monkeypatch.setenv("MILLPOND_ENCODER_THREADS", "1")
     workers, gate, order = Workers(), threading.Event(), []
-    runs = [asyncio.ensure_future(workers.run([gate.wait], "question"))]
-    for urgency in ("sweep", "main", "express", "question"):
+    runs = [asyncio.ensure_future(workers.run([gate.wait], "main"))]
+    for urgency in ("sweep", "main", "question", "express"):
         runs.append(asyncio.ensure_future(workers.run([lambda urgency=urgency: order.append(urgency)], urgency)))
-    await asyncio.sleep(0)
+    await asyncio.gather(*runs[3:])
     gate.set()
     await asyncio.gather(*runs)
     assert order == ["question", "express", "main", "sweep"]

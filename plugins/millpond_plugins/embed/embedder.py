@@ -1,9 +1,9 @@
 """Texts to vectors, as sentence-transformers would make them, in chunks so that none of a long text is left out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,30 @@ from tokenizers import Encoding, Truncation
 from millpond.errors import SetupError
 from millpond.passages import cut, sentence_ends
 from millpond.wire.plugins import Embed, Embedded, Urgency
+from millpond_plugins.embed.batches import batches_by_length
 from millpond_plugins.embed.files import ModelFiles
-from millpond_plugins.embed.network import Network, batches_by_length
+from millpond_plugins.embed.network import Network
 from millpond_plugins.embed.workers import Workers
 
 CHUNK_TOKENS = 128
 _SENTENCE_CHARS = 400
-_POOLINGS = ("mean_tokens", "cls_token", "max_tokens", "mean_sqrt_len_tokens")
+# Vectors are scaled to unit length, so a sum serves for either mean.
+_POOLINGS: dict[str, Callable[[NDArray[np.float32]], NDArray[np.float32]]] = {
+    "mean_tokens": np.add.reduce,
+    "mean_sqrt_len_tokens": np.add.reduce,
+    "max_tokens": np.maximum.reduce,
+    "cls_token": lambda states: states[0],
+}
 _QUICK_TOKENS = 64
+_EXPRESS_CHARS = 16_384
+"""More than this is bulk work, whichever way it came."""
 # Families that are trained with prefixes and do not say so in their files.
 _KNOWN_PREFIXES = {
     r"\be5-(small|base|large)": ("query: ", "passage: "),
     r"\bbge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
 }
+
+_Key = tuple[int, ...]
 
 
 class Embedder:
@@ -32,41 +43,47 @@ class Embedder:
         files = ModelFiles(name)
         self.name = name
         self.network = Network(files, cross=False)
-        self._pooling = _pooling(files)
+        self._pool = _POOLINGS[_pooling(files)]
         self._prefixes = dict(zip(("question", "passage"), _prefixes(files), strict=True))
         trained = files.settings("sentence_bert_config.json").get("max_seq_length") or self.network.max_tokens
         self._limit = min(trained, self.network.max_tokens)
 
     async def embed(self, items: Sequence[Embed], workers: Workers, urgency: Urgency) -> list[Embedded]:
-        small = sum(len(item.text) for item in items) < 1024
-        chunked = self._chunked(items) if small else (await workers.run([partial(self._chunked, items)], urgency))[0]
-        encodings = [encoding for _, chunks in chunked for encoding in chunks]
-        batches = list(batches_by_length(encodings))
-        jobs = [partial(self.vectors, [encodings[index] for index in batch]) for batch in batches]
+        """A chunk that comes several times in `items` is encoded once. Nothing is kept from one call to the next."""
+        chars = sum(len(item.text) for item in items)
+        urgency = "main" if urgency == "express" and chars > _EXPRESS_CHARS else urgency
+        plan = partial(self._planned, items)
+        chunked, batches = plan() if chars < 1024 else (await workers.run([plan], urgency))[0]
+        jobs = [partial(self.vectors, list(batch.values())) for batch in batches]
         # A short question takes less time here than it would to hand over to a thread.
-        quick = urgency == "question" and sum(map(len, encodings)) <= _QUICK_TOKENS
-        rows = [b""] * len(encodings)
+        quick = urgency == "question" and sum(len(key) for batch in batches for key in batch) <= _QUICK_TOKENS
+        rows: dict[_Key, bytes] = {}
         for batch, vectors in zip(
             batches, [job() for job in jobs] if quick else await workers.run(jobs, urgency), strict=True
         ):
-            for index, vector in zip(batch, vectors, strict=True):
-                rows[index] = vector.tobytes()
-        each = iter(rows)
-        return [Embedded(ends, b"".join([next(each) for _ in ends]), self.name) for ends, _ in chunked]
+            rows.update(zip(batch, map(np.ndarray.tobytes, vectors), strict=True))
+        return [Embedded(ends, b"".join([rows[key] for key in keys]), self.name) for ends, keys in chunked]
 
     def vectors(self, encodings: Sequence[Encoding]) -> NDArray[np.float16]:
-        states, lengths = self.network.run(encodings)
-        real = np.arange(states.shape[1]) < lengths[:, None]
-        if self._pooling == "cls_token":
-            pooled = states[:, 0]
-        elif self._pooling == "max_tokens":
-            pooled = np.where(real[:, :, None], states, -np.inf).max(axis=1)
-        else:
-            pooled = (real[:, None, :].astype(np.float32) @ states)[:, 0]
+        states = self.network.run(encodings)
+        bounds = pairwise(accumulate(map(len, encodings), initial=0))
+        pooled = np.array([self._pool(states[start:end]) for start, end in bounds])
         unit: NDArray[np.float16] = (pooled / np.sqrt((pooled * pooled).sum(axis=1, keepdims=True) + 1e-12)).astype(
             "<f2"
         )
         return unit
+
+    def _planned(self, items: Sequence[Embed]) -> tuple[list[tuple[list[int], list[_Key]]], list[dict[_Key, Encoding]]]:
+        """The ends and keys of each item's chunks, and the distinct chunks in batches."""
+        chunked = []
+        distinct: dict[_Key, Encoding] = {}
+        for ends, encodings in self._chunked(items):
+            keys = [tuple(each.ids) for each in encodings]
+            distinct.update(zip(keys, encodings, strict=True))
+            chunked.append((ends, keys))
+        keys = list(distinct)
+        batches = batches_by_length([len(key) for key in keys])
+        return chunked, [{keys[index]: distinct[keys[index]] for index in batch} for batch in batches]
 
     def _chunked(self, items: Sequence[Embed]) -> list[tuple[list[int], list[Encoding]]]:
         tokenizer, chunked = self.network.tokenizer, []

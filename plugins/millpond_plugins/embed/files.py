@@ -2,13 +2,15 @@
 
 import json
 import os
+import subprocess
+import sys
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 from millpond.errors import SetupError
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
 _NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
 
@@ -66,13 +68,18 @@ class ModelFiles:
     def graph(self, *, cross: bool) -> Path:
         # Without VNNI, x86 sums pairs of products in 16 bits, which full-range weights would overflow.
         peak = 127 if _has_vnni() else 63
-        weights = (self.folder / "model.safetensors").resolve()
-        identity = f"{GRAPH_VERSION} {weights} {weights.stat().st_size} {weights.stat().st_mtime_ns} {peak} {cross}"
+        sources = [(self.folder / file).resolve() for file in _NEEDED]
+        stamps = [(str(source), source.stat().st_size, source.stat().st_mtime_ns) for source in sources]
+        identity = f"{GRAPH_VERSION} {stamps} {peak} {cross}"
         path = _cache() / f"{blake2b(identity.encode(), digest_size=8).hexdigest()}.onnx"
         if not path.exists():
-            from millpond_plugins.embed.graph import build_graph
-
-            _write(path, build_graph(self.folder, self.config, peak, cross=cross))
+            arguments = [str(self.folder), str(peak), "relevance" if cross else "states"]
+            command = [sys.executable, "-P", "-m", "millpond_plugins.embed.build", *arguments]
+            built = subprocess.run(command, capture_output=True, check=False)
+            if built.returncode:
+                reason = built.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit {built.returncode}"
+                raise SetupError(f"the model {self.name} could not be prepared: {reason}")
+            _write(path, built.stdout)
         return path
 
 

@@ -1,4 +1,7 @@
-"""Assembles an int8 ONNX graph of a BERT model from its safetensors, without PyTorch."""
+"""Assembles the ONNX graph of a BERT model from its safetensors, without PyTorch.
+
+The tokens of a batch lie end to end, as `batches.packed` lays them out. Only attention sees them padded into rows.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -8,107 +11,115 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from millpond.errors import SetupError
-
-_RUNTIME = "com.microsoft"
-_ACTIVATIONS = {"gelu": ("Gelu", _RUNTIME), "gelu_new": ("FastGelu", _RUNTIME), "relu": ("Relu", "")}
+RUNTIME = "com.microsoft"
+_ACTIVATIONS = {"gelu": ("Gelu", RUNTIME), "gelu_new": ("FastGelu", RUNTIME), "relu": ("Relu", "")}
+_INPUTS = ("ids", "segments", "positions", "queries", "keys", "real", "firsts", "lengths")
 
 Array = NDArray[Any]
 
 
-def _quantized(matrix: Array, peak: int) -> tuple[Array, Array]:
-    """Each row scaled to its own range."""
-    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / peak
-    return np.round(matrix / scales[:, None]).astype(np.int8), scales.astype(np.float32)
+def read_weights(folder: Path) -> dict[str, Array]:
+    return {
+        _plain(name): each.astype(np.float32, copy=False)
+        for name, each in load_file(folder / "model.safetensors").items()
+    }
 
 
-class _Builder:
-    def __init__(self, weights: dict[str, Array], config: dict[str, Any], peak: int) -> None:
+def _plain(name: str) -> str:
+    """Early BERT checkpoints call a LayerNorm's weight and bias gamma and beta."""
+    return name.removeprefix("bert.").removeprefix("roberta.").replace(".gamma", ".weight").replace(".beta", ".bias")
+
+
+class Graph:
+    """The model in float32, as it was trained. A weight or setting that is missing raises `KeyError`."""
+
+    def __init__(self, weights: dict[str, Array], config: dict[str, Any]) -> None:
         self.weights = weights
         self.config = config
-        self.peak = peak
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        self.taps: dict[str, str] = {}
+        """The tensors that go into and come out of each linear layer, as `NAME.in` and `NAME.out`."""
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
 
-    def constant(self, array: Array) -> str:
-        self.constants.append(numpy_helper.from_array(np.asarray(array, order="C"), f"c{len(self.constants)}"))
-        return str(self.constants[-1].name)
-
-    def node(self, kind: str, *inputs: str, domain: str = "", **attributes: Any) -> str:
-        output = f"n{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, list(inputs), [output], domain=domain, **attributes))
+    def node(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
+        """An input is a tensor's name, or a constant."""
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"n{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
         return output
 
+    def _constant(self, array: Array) -> str:
+        self._constants.append(numpy_helper.from_array(np.asarray(array, order="C"), f"c{len(self._constants)}"))
+        return str(self._constants[-1].name)
+
+    def parameters(self, name: str) -> tuple[Array, Array]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
     def linear(self, x: str, name: str) -> str:
-        matrix, scales = _quantized(self.weights[f"{name}.weight"], self.peak)
-        bias = self.constant(self.weights[f"{name}.bias"])
+        y = self.node("Gemm", x, *self.parameters(name), transB=1)
+        self.taps |= {f"{name}.in": x, f"{name}.out": y}
+        return y
+
+    def normalized(self, x: str, scale: Array, shift: Array) -> str:
+        # The runtime's fused SkipLayerNormalization is not vectorised, and takes nine times as long as Add and this.
+        return self.node("LayerNormalization", x, scale, shift, epsilon=self.config.get("layer_norm_eps", 1e-12))
+
+    def attention(self, queries: str, keys: str, values: str) -> str:
+        heads = self.config["num_attention_heads"]
         return self.node(
-            "DynamicQuantizeMatMul", x, self.constant(matrix.T), self.constant(scales), "", bias, domain=_RUNTIME
+            "Attention", queries, keys, values, "", "", "", "lengths", q_num_heads=heads, kv_num_heads=heads
         )
 
-    def normalized_sum(self, x: str, y: str, name: str) -> str:
-        # The runtime's fused SkipLayerNormalization is not vectorised, and takes a third of the whole run.
-        scale, shift = (self.constant(self.weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias"))
-        epsilon = self.config.get("layer_norm_eps", 1e-12)
-        return self.node("LayerNormalization", self.node("Add", x, y), scale, shift, epsilon=epsilon)
+    def unpadded(self, rows: str) -> str:
+        return self.node("Gather", self.node("Flatten", rows, axis=2), "real")
 
-    def lookup(self, table: Array, ids: str) -> str:
-        return self.node("Gather", self.constant(table), ids)
-
-    def embeddings(self) -> str:
-        words = self.lookup(self.weights["embeddings.word_embeddings.weight"].astype(np.float16), "ids")
+    def embeddings(self, words: str) -> str:
         # RoBERTa's positions start after its padding token's.
         skipped = self.config.get("pad_token_id", 1) + 1 if "roberta" in self.config["model_type"] else 0
-        positions = self.lookup(self.weights["embeddings.position_embeddings.weight"][skipped:], "positions")
-        segments = self.lookup(self.weights["embeddings.token_type_embeddings.weight"], "segments")
-        words = self.node("Cast", words, to=TensorProto.FLOAT)
-        return self.normalized_sum(words, self.node("Add", segments, positions), "embeddings")
+        positions = self.node("Gather", self.weights["embeddings.position_embeddings.weight"][skipped:], "positions")
+        segments = self.node("Gather", self.weights["embeddings.token_type_embeddings.weight"], "segments")
+        return self.node("Add", words, self.node("Add", segments, positions))
 
-    def layer(self, x: str, name: str) -> str:
-        projections = [self.linear(x, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
-        heads = self.config["num_attention_heads"]
-        attended = self.node("MultiHeadAttention", *projections, "", "lengths", domain=_RUNTIME, num_heads=heads)
-        x = self.normalized_sum(self.linear(attended, f"{name}.attention.output.dense"), x, f"{name}.attention.output")
+    def words(self) -> str:
+        return self.node("Gather", self.weights["embeddings.word_embeddings.weight"], "ids")
+
+    def attend(self, x: str, norm: str, name: str) -> str:
+        """Like `feed_forward`, takes a sum that `norm` is yet to normalise, and gives the next such sum."""
+        x = self.normalized(x, *self.parameters(norm))
+        projections = [
+            self.node("Gather", self.linear(x, f"{name}.self.{part}"), rows)
+            for part, rows in (("query", "queries"), ("key", "keys"), ("value", "keys"))
+        ]
+        return self.node("Add", self.linear(self.unpadded(self.attention(*projections)), f"{name}.output.dense"), x)
+
+    def feed_forward(self, x: str, norm: str, name: str) -> str:
+        x = self.normalized(x, *self.parameters(norm))
         activation, domain = _ACTIVATIONS[self.config["hidden_act"]]
         inner = self.node(activation, self.linear(x, f"{name}.intermediate.dense"), domain=domain)
-        return self.normalized_sum(self.linear(inner, f"{name}.output.dense"), x, f"{name}.output")
+        return self.node("Add", self.linear(inner, f"{name}.output.dense"), x)
 
-    def relevance(self, x: str) -> str:
-        """A cross-encoder's head, on the first token."""
-        x = self.node("Gather", x, self.constant(np.array(0)), axis=1)
-        names = (
+    def states(self) -> str:
+        """Adds the whole encoder, which gives a state for each token."""
+        x, norm = self.embeddings(self.words()), "embeddings.LayerNorm"
+        for index in range(self.config["num_hidden_layers"]):
+            name = f"encoder.layer.{index}"
+            x = self.attend(x, norm, f"{name}.attention")
+            x = self.feed_forward(x, f"{name}.attention.output.LayerNorm", name)
+            norm = f"{name}.output.LayerNorm"
+        return self.normalized(x, *self.parameters(norm))
+
+    def relevance(self) -> str:
+        """Adds the encoder and a cross-encoder's head, which gives logits for each pair."""
+        first, second = (
             ("pooler.dense", "classifier")
             if "classifier.weight" in self.weights
             else ("classifier.dense", "classifier.out_proj")
         )
-        for name in names:
-            matrix, bias = (self.constant(self.weights[f"{name}.{part}"]) for part in ("weight", "bias"))
-            x = self.node("Gemm", x if name == names[0] else self.node("Tanh", x), matrix, bias, transB=1)
-        return x
+        return self.linear(self.node("Tanh", self.linear(self.node("Gather", self.states(), "firsts"), first)), second)
 
-
-def build_graph(folder: Path, config: dict[str, Any], peak: int, *, cross: bool) -> bytes:
-    """Its output is each token's state or, with `cross`, each pair's relevance. Weights range up to ±`peak`."""
-    stored = load_file(folder / "model.safetensors")
-    weights = {
-        name.removeprefix("bert.").removeprefix("roberta."): each.astype(np.float32) for name, each in stored.items()
-    }
-    builder = _Builder(weights, config, peak)
-    try:
-        x = builder.embeddings()
-        for index in range(config["num_hidden_layers"]):
-            x = builder.layer(x, f"encoder.layer.{index}")
-        x = builder.relevance(x) if cross else x
-    except KeyError as error:
-        raise SetupError(f"the model in {folder} lacks {error}; it is not a BERT-family model of this kind") from None
-    shapes = {
-        "ids": ["batch", "tokens"],
-        "segments": ["batch", "tokens"],
-        "positions": ["tokens"],
-        "lengths": ["batch"],
-    }
-    inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, shape) for name, shape in shapes.items()]
-    output = helper.make_tensor_value_info(x, TensorProto.FLOAT, None)
-    graph = helper.make_graph(builder.nodes, "bert", inputs, [output], builder.constants)
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-    return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+    def serialized(self, *outputs: str) -> bytes:
+        inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, None) for name in _INPUTS]
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
+        graph = helper.make_graph(self._nodes, "bert", inputs, results, self._constants)
+        opsets = [helper.make_opsetid("", 24), helper.make_opsetid(RUNTIME, 1)]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())

@@ -1,6 +1,7 @@
 """The encoder's routes: `/invoke` for vectors, `/rerank`, and `/tokenize/invoke` for token counts."""
 
 import asyncio
+import sys
 
 from aiohttp import web
 
@@ -69,6 +70,8 @@ class Encoder:
 
 
 def application(plugin: Plugin) -> web.Application:
+    # A thread that cuts long texts would otherwise hold up each step of a question for 5 ms.
+    sys.setswitchinterval(0.0005)
     encoder = Encoder(plugin)
     app = plugin_application(Embed, encoder.embed)
     add_route(app, "/rerank", Rerank, encoder.rerank)

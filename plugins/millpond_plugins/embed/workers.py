@@ -17,22 +17,29 @@ T = TypeVar("T")
 
 _NICENESS = 10
 
+_Queue = queue.PriorityQueue[tuple[int, int, Callable[[], None]]]
+
 
 class Workers:
-    """One thread for each core, at a low priority so that the rest of the engine never waits for bulk work."""
+    """Two threads for each core. One does bulk work, at a low priority so that the rest of the engine never waits for
+    it. The other takes questions and express work, which so wait for no bulk batch either.
+    """
 
     def __init__(self) -> None:
-        self._queue: queue.PriorityQueue[tuple[int, int, Callable[[], None]]] = queue.PriorityQueue()
+        prompt, bulk = _Queue(), _Queue()
+        self._queues = {"question": prompt, "express": prompt, "main": bulk, "sweep": bulk}
         self._order = itertools.count()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         for _ in range(int(os.environ.get("MILLPOND_ENCODER_THREADS") or cores)):
-            threading.Thread(target=self._work, daemon=True).start()
+            threading.Thread(target=self._work, args=(prompt, 0), daemon=True).start()
+            threading.Thread(target=self._work, args=(bulk, _NICENESS), daemon=True).start()
 
-    def _work(self) -> None:
-        if sys.platform == "linux":
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), max(os.nice(0), _NICENESS))
+    @staticmethod
+    def _work(jobs: _Queue, niceness: int) -> None:
+        if niceness and sys.platform == "linux":
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), max(os.nice(0), niceness))
         while True:
-            self._queue.get()[2]()
+            jobs.get()[2]()
 
     async def run(self, jobs: Sequence[Callable[[], T]], urgency: Urgency) -> list[T]:
         if not jobs:
@@ -58,6 +65,6 @@ class Workers:
                     loop.call_soon_threadsafe(end, error)
 
         for index in range(len(jobs)):
-            self._queue.put((get_args(Urgency).index(urgency), next(self._order), partial(perform, index)))
+            self._queues[urgency].put((get_args(Urgency).index(urgency), next(self._order), partial(perform, index)))
         await finished
         return results
