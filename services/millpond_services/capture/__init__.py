@@ -1,1 +1,1 @@
-"""Mail, feeds, notes, documents and other streams, through one door."""
+"""From a captured payload to records: the router, and the processors that it runs."""

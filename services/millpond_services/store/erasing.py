@@ -12,7 +12,7 @@ from typing import TypeVar
 from millpond.logs import log
 from millpond.retry import persist
 from millpond_services.api.engine import Engine
-from millpond_services.archive.writer import ArchiveWriter
+from millpond_services.archive.keeper import Keeper
 from millpond_services.store.database import LOCAL, Txn
 from millpond_services.store.queue_clearing import FILE_FILLER, clear_queues
 from millpond_services.store.roll import Roll, Wish
@@ -73,7 +73,7 @@ class Eraser:
         store.change(lambda txn: LOCAL.put(txn, _CLEAN, job.asked))
         if job.running:
             if "archive" not in node.config.profile.ingest:
-                await self._step("archive", ArchiveWriter(node).scrub_existing)
+                await self._step("archive", Keeper(node).scrub)
             await self._step("archive", partial(self._until_all_clean, job.asked))
             if await self._step("log", partial(self._trimmer.trim_below, snapshot)):
                 await self._step("log", partial(self._commit, Cleared(job.asked)))

@@ -8,7 +8,7 @@ import pytest
 
 from millpond.bus.commit import log_entry
 from millpond.bus.parking import Parked
-from millpond_services.store.queue_clearing import without_erased
+from millpond_services.store.parked_clearing import without_erased
 from millpond_services.store.store import Store
 from millpond_services.store.tables import clearing, columns
 from millpond_services.store.tables.erasures import ForgetTraces

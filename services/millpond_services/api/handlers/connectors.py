@@ -8,7 +8,7 @@ from millpond.errors import TryAgain
 from millpond.wire.peers import Peers
 from millpond_services.api.engine import Engine
 from millpond_services.api.report import Report
-from millpond_services.capture import troubles
+from millpond_services.connectors import troubles
 
 
 async def _connectors(section: troubles.Section, engine: Engine) -> Report:

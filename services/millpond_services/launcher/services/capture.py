@@ -23,6 +23,6 @@ def _has_sinks(config: Config) -> bool:
 
 SERVICES = {
     "router": Runnable("millpond_services.capture.router", BACK, _check_source_types),
-    "sources": Runnable("millpond_services.capture.polling", CONNECTORS, _has_sources),
-    "sinks": Runnable("millpond_services.capture.following", CONNECTORS, _has_sinks),
+    "sources": Runnable("millpond_services.connectors.polling", CONNECTORS, _has_sources),
+    "sinks": Runnable("millpond_services.connectors.following", CONNECTORS, _has_sinks),
 }

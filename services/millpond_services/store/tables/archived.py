@@ -33,10 +33,6 @@ class LinesAfter(Question[Lines], frozen=True):
     through: int | None = None
 
 
-class LastChange(Question[int], frozen=True):
-    pass
-
-
 class FingerprintAt(Question[str], frozen=True):
     """Empty for a change that the store does not hold."""
 
@@ -100,7 +96,6 @@ def lines_after(txn: Txn, question: LinesAfter) -> Lines:
 PART = Part(
     questions={
         LinesAfter: lines_after,
-        LastChange: lambda txn, _question: last_change(txn),
         FingerprintAt: lambda txn, question: fingerprint_at(txn, question.seq),
     }
 )

@@ -1,4 +1,4 @@
-"""Where the changes end, for a listener that wants only those to come."""
+"""Where the changes end."""
 
 from millpond.bus.commit import Question
 from millpond_services.store.part import Part

@@ -2,7 +2,7 @@
 
 from millpond.client import Client
 from millpond.config.sources import SourcesFile
-from millpond_services.capture.troubles import state_of, telling
+from millpond_services.connectors.troubles import state_of, telling
 from millpond_services.node import Node
 from millpond_services.sources.running import Runner, run_all
 

@@ -17,8 +17,8 @@ from millpond.errors import MillpondError
 from millpond.logs import log
 from millpond.retry import pause, persist
 from millpond.wire.audit import Event
-from millpond_services.capture.polling import client_of
-from millpond_services.capture.troubles import state_of, telling
+from millpond_services.connectors.polling import client_of
+from millpond_services.connectors.troubles import state_of, telling
 from millpond_services.node import Node
 from millpond_services.sinks.base import Reach, Sink
 

@@ -1,0 +1,1 @@
+"""The services that run sources and sinks, which themselves know the engine only through the client."""
