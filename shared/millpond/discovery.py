@@ -1,5 +1,6 @@
 """Where an engine keeps its data, and how a client on the same machine finds its token."""
 
+import ipaddress
 import os
 import secrets
 from pathlib import Path
@@ -55,12 +56,19 @@ def announce(data: Path, ports: list[int]) -> None:
         write_private(_pointer(port), str(data))
 
 
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def client_token(url: str) -> str | None:
     """A token found on disk is only ever sent to this machine."""
     if token := os.environ.get("MILLPOND_TOKEN"):
         return token
     address = urlsplit(url.split(",")[0])
-    if address.hostname not in ("127.0.0.1", "localhost", "::1") or address.username:
+    if not is_loopback(address.hostname) or address.username:
         return None
     pointer = _pointer(address.port or NATS_PORT)
     return _token_in(Path(pointer.read_text(encoding="utf-8")) if pointer.exists() else default_data_folder())

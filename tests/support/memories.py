@@ -1,5 +1,6 @@
 """A small store's worth of every kind of change, and ways to compare two engines and to search their files."""
 
+import base64
 import json
 import shutil
 
@@ -95,14 +96,16 @@ def _unpacked(data):
 
 
 def files_holding(folder, *needles):
-    """Looks inside compressed segments and snapshots too."""
-    found = []
+    """Looks inside compressed segments and snapshots too, and for base64 at any alignment."""
+    found, forms = [], [needle.encode() for needle in needles]
+    # A short needle's base64 would turn up by chance.
+    forms += [base64.b64encode(b" " * n + each)[4:-4] for each in forms if len(each) >= 12 for n in range(3)]
     for path in folder.rglob("*"):
         try:
             data = _unpacked(path.read_bytes()) if path.is_file() else b""
         except FileNotFoundError:
             continue
-        if any(needle.encode() in data for needle in needles):
+        if any(form in data for form in forms):
             found.append(str(path.relative_to(folder)))
     return found
 

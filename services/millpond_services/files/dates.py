@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SINCE_EPOCH = re.compile(r"(?P<seconds>\d{9,10}(\.\d+)?)|\d{12,13}")
+_SINCE_EPOCH = re.compile(r"(?P<seconds>\d{9,10}(\.\d+)?)|\d{12,13}(\.\d+)?")
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?!\d)")
 _MAIL_STYLE = re.compile(r"(\w{3}, )?\d\d? \w{3} \d{4} [\d:]{5,8} ([+-]\d{4}|GMT|UTC?|[ECMP][SD]T)")
 _CJK = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")

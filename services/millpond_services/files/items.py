@@ -44,5 +44,4 @@ class BadFile(Exception):
     """The rest of a file cannot be read. The message names the reason."""
 
 
-LARGEST_PAYLOAD = 32 * 1024 * 1024
 OVERSIZE = "oversize: over the 32 MiB that one capture may hold"

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from millpond_services.files.items import LARGEST_PAYLOAD, OVERSIZE, BadFile
+from millpond.wire.capture import PAYLOAD_BYTES
+from millpond_services.files.items import OVERSIZE, BadFile
 
 _DECODER = json.JSONDecoder(strict=False)
 # Also comment lines, and the fence around JSON that was copied from a chat.
@@ -17,8 +18,8 @@ Values = Iterator[tuple[int, Any]]
 
 
 def line_values(file: TextIO) -> Values:
-    for number, raw in enumerate(iter(lambda: file.readline(LARGEST_PAYLOAD), ""), 1):
-        if len(line := raw) == LARGEST_PAYLOAD:
+    for number, raw in enumerate(iter(lambda: file.readline(PAYLOAD_BYTES), ""), 1):
+        if len(line := raw) == PAYLOAD_BYTES:
             while line and not line.endswith("\n"):
                 line = file.readline(_CHUNK)
             yield number, BadFile(OVERSIZE)
@@ -60,7 +61,7 @@ def file_values(file: TextIO) -> Values:
                 line += text.count("\n", position, end)
                 position = end
                 continue
-        if len(text) - position > LARGEST_PAYLOAD:
+        if len(text) - position > PAYLOAD_BYTES:
             yield line, BadFile(f"{OVERSIZE}; write the file as an array or as JSON Lines")
             return
         more = file.read(max(_CHUNK, len(text) - position))

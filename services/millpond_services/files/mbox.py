@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from millpond_services.files.items import LARGEST_PAYLOAD, OVERSIZE, BadFile, Capture, Failed
+from millpond.wire.capture import PAYLOAD_BYTES
+from millpond_services.files.items import OVERSIZE, BadFile, Capture, Failed
 from millpond_services.files.names import Names, digest
 
 _CHUNK = 1 << 20
@@ -42,15 +43,15 @@ def _messages(file: BinaryIO) -> Iterator[bytes | None]:
     searched, dropped = 0, False
     while True:
         if found := _SEPARATOR.search(buffer, searched):
-            yield None if dropped or found.start() > LARGEST_PAYLOAD else bytes(buffer[: found.start()])
+            yield None if dropped or found.start() > PAYLOAD_BYTES else bytes(buffer[: found.start()])
             del buffer[: found.end()]
             searched, dropped = 0, False
         elif chunk := file.read(_CHUNK):
-            if len(buffer) > LARGEST_PAYLOAD + _LONGEST_SEPARATOR:
+            if len(buffer) > PAYLOAD_BYTES + _LONGEST_SEPARATOR:
                 del buffer[:-_LONGEST_SEPARATOR]
                 dropped = True
             searched = max(len(buffer) - _LONGEST_SEPARATOR, 0)
             buffer += chunk
         else:
-            yield None if dropped or len(buffer) > LARGEST_PAYLOAD else bytes(buffer)
+            yield None if dropped or len(buffer) > PAYLOAD_BYTES else bytes(buffer)
             return

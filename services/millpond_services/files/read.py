@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 from urllib.parse import quote
 
+from millpond.wire.capture import PAYLOAD_BYTES
 from millpond_services.files.feeds import feed_items
-from millpond_services.files.items import LARGEST_PAYLOAD, OVERSIZE, BadFile, Capture, Failed, Item, Skipped
+from millpond_services.files.items import OVERSIZE, BadFile, Capture, Failed, Item, Skipped
 from millpond_services.files.json_files import holds_records, json_records
 from millpond_services.files.json_values import Values, file_values, line_values
 from millpond_services.files.mbox import is_mbox, read_mbox
@@ -89,7 +90,7 @@ def _items(path: Path, real: Path) -> Iterator[Item]:
 
 
 def _whole(path: Path) -> bytes:
-    if path.stat().st_size > LARGEST_PAYLOAD:
+    if path.stat().st_size > PAYLOAD_BYTES:
         raise BadFile(OVERSIZE)
     return path.read_bytes()
 
@@ -131,7 +132,7 @@ def _export(path: Path, uri: str) -> Iterator[Item]:
             for member in members:
                 if member.flag_bits & 1:
                     raise BadFile("encrypted: the zip needs a password; unpack it")
-                if member.file_size > max(LARGEST_PAYLOAD, 100 * member.compress_size):
+                if member.file_size > max(PAYLOAD_BYTES, 100 * member.compress_size):
                     raise BadFile("oversize: it unpacks to over 100 times its size, like a zip bomb")
                 with io.TextIOWrapper(archive.open(member), "utf-8", "replace") as text:
                     values = json_records(file_values(text), f"{uri}/{quote(member.filename)}")

@@ -9,8 +9,9 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from typing import TextIO
 
+from millpond.wire.capture import PAYLOAD_BYTES
 from millpond_services.files.fields import CONTENT_NAMES, field_name, row_record
-from millpond_services.files.items import LARGEST_PAYLOAD, BadFile
+from millpond_services.files.items import BadFile
 from millpond_services.files.json_values import Values
 
 _SAMPLE_CHARS, _SAMPLE_ROWS = 1 << 16, 50
@@ -20,7 +21,7 @@ _VALUE = re.compile(r"(?!\d{4}$)[\d\s.,:/+TZ-]*\d[\d\s.,:/+TZ-]*$")
 
 def table_records(file: TextIO) -> Values:
     """Rows above the header, empty rows and repeats of the header are passed over."""
-    csv.field_size_limit(max(csv.field_size_limit(), LARGEST_PAYLOAD))
+    csv.field_size_limit(max(csv.field_size_limit(), PAYLOAD_BYTES))
     sample = file.read(_SAMPLE_CHARS)
     file.seek(0)
     _, delimiter, header_index = max((_layout(sample, delimiter) for delimiter in ",;\t|"), key=lambda fit: fit[0])

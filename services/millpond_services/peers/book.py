@@ -1,12 +1,12 @@
 """The file of peers: their addresses, keys and cursors. It is in no log, snapshot or archive."""
 
-import os
 import secrets
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
 
+from millpond import discovery
 from millpond.errors import SetupError
 
 BOOK_FORMAT = 1
@@ -62,10 +62,5 @@ class Book:
         self.entries = {entry.name: entry for entry in saved.peers}
 
     def save(self) -> None:
-        draft = self._path.with_suffix(".new")
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            file.write(msgspec.json.encode(_File(BOOK_FORMAT, list(self.entries.values()))))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path)
+        saved = _File(BOOK_FORMAT, list(self.entries.values()))
+        discovery.write_private(self._path, msgspec.json.encode(saved).decode())

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import ipaddress
 from urllib.parse import urlsplit
 
 import msgspec
 from nats.aio.msg import Msg
 
+from millpond.discovery import is_loopback
 from millpond.errors import MillpondError, Refusal, invalid
 from millpond.wire.common import check_lane, decode
 from millpond.wire.peers import AddPeer, Peers, RemovePeer, SyncPeers
@@ -17,13 +17,6 @@ from millpond_services.peers.book import Book, Entry, Flow
 from millpond_services.peers.link import Link
 
 _SYNC_SECONDS = 60
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def read_entry(request: AddPeer) -> Entry:
@@ -37,7 +30,7 @@ def read_entry(request: AddPeer) -> Entry:
         usable = False
     if not usable or not url.hostname:
         raise invalid("`url` must be like https://host:8765, with no password or query")
-    if url.scheme == "http" and not request.allow_http and not _is_loopback(url.hostname):
+    if url.scheme == "http" and not request.allow_http and not is_loopback(url.hostname):
         raise invalid("`url` would carry the key and records unencrypted; use https, or set `allow_http`")
     take, share = (Flow(sorted(map(check_lane, {*request.lanes, *only}))) for only in (request.take, request.share))
     if not take.lanes and not share.lanes:

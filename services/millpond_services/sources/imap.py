@@ -13,13 +13,13 @@ from msgspec import Meta, field
 
 from millpond import limits
 from millpond.config.sources import Text, check_path, read_secret
+from millpond.discovery import is_loopback
 from millpond.errors import TryAgain, invalid
 from millpond.wire.capture import PAYLOAD_BYTES
 from millpond_services.files.items import Capture, Failed
 from millpond_services.sources.base import Poll, Source
 from millpond_services.sources.cursors import hidden
 
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _SOCKET_SECONDS = 60
 _MESSAGES_AT_ONCE = 500
 _FETCH_BYTES = 4 * limits.MIB
@@ -42,7 +42,7 @@ class Imap(Source, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.security == "none" and self.host not in _LOOPBACK:
+        if self.security == "none" and not is_loopback(self.host):
             raise invalid("`security: none` would send the password in the clear; it is only for this machine")
         if bool(self._password()) == bool(self._token()):
             raise invalid("give one of `password_env`, `password_file`, `oauth_token_env` and `oauth_token_file`")

@@ -1,18 +1,16 @@
 """Makes a record out of someone else's JSON, by JSON Pointer (RFC 6901)."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import msgspec
 from jsonpointer import EndOfList, resolve_pointer
 from msgspec import Meta
 
-from millpond.config.settings import Section
+from millpond.config.section import Section
 from millpond.errors import invalid
+from millpond_services.files.dates import BadDate, read_date
 
 Pointer = Annotated[str, Meta(pattern=r"^(/([^~/]|~[01])*)*$")]
-_MILLISECONDS_FROM = 10**11
-"""As seconds this is the year 5138, and as milliseconds 1973."""
 
 
 class Mapping(Section, frozen=True, kw_only=True):
@@ -62,10 +60,8 @@ def _text(value: object) -> str:
 
 
 def _moment(value: object) -> str:
-    """A number counts seconds or milliseconds from 1970."""
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return _text(value)
     try:
-        return datetime.fromtimestamp(value / 1000 if abs(value) >= _MILLISECONDS_FROM else value, UTC).isoformat()
-    except (ValueError, OverflowError, OSError):
-        raise invalid("`occurred_at` is a number that is neither seconds nor milliseconds since 1970") from None
+        return read_date(value).isoformat()
+    except BadDate:
+        # The reader's own message quotes the value, and this one is logged.
+        raise invalid("`occurred_at` is no unambiguous date; map it to a time in ISO 8601 or since 1970") from None

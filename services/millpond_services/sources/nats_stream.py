@@ -135,6 +135,7 @@ class NatsStream(Source, frozen=True, kw_only=True):
         if not poll.once:
             # This poll never ends, and the parked messages carry their reasons.
             poll.outbox.summary.failures.clear()
+            poll.outbox.summary.skips.clear()
 
     def _name_of(self, message: Msg) -> str:
         """The same on every reading, so that reading a message twice makes one record."""

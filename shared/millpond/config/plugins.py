@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 import msgspec
 from msgspec import Meta, Struct
 
-from millpond.config.settings import Section
+from millpond.config.section import Section
 
 Url = Annotated[str, Meta(pattern=r"^https?://[^/\s]+")]
 

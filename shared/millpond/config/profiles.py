@@ -1,6 +1,6 @@
 """`profiles.yaml`."""
 
-from millpond.config.settings import Section
+from millpond.config.section import Section
 
 STORING = ("validate", "persist", "agent_properties")
 """The components that run before a write is answered. Every profile starts with them."""

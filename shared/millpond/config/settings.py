@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from millpond.config.graph import GraphSettings, overlap
-from millpond.config.section import Section as Section
+from millpond.config.section import Section
 from millpond.errors import invalid
 from millpond.times import read_zone
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from millpond.config.files import ConfigFile
-from millpond.config.settings import Section
+from millpond.config.section import Section
 from millpond.errors import SetupError, invalid
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

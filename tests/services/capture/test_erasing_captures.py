@@ -3,27 +3,11 @@ import json
 import random
 
 import pytest
-import zstandard
 
 from tests.support.captures import chapters, entries, light_engine, note, text_of
-from tests.support.memories import lose_all_but_the_archive
+from tests.support.memories import files_holding, lose_all_but_the_archive
 
 MARKER = "zq7markerzq7"
-
-
-def files_holding(folder, text):
-    """Plainly, or in base64 at any alignment, also within a compressed segment."""
-    forms = [text.encode(), *(base64.b64encode(b" " * n + text.encode())[4:-4] for n in range(3))]
-
-    def content(path):
-        try:
-            data = path.read_bytes()
-        except FileNotFoundError:
-            return b""
-        return zstandard.ZstdDecompressor().stream_reader(data).read() if path.suffix == ".zst" else data
-
-    found = {path: content(path) for path in folder.rglob("*") if path.is_file()}
-    return [path for path, data in found.items() if any(form in data for form in forms)]
 
 
 @pytest.mark.slow
@@ -56,7 +40,7 @@ async def test_captures_and_their_erasure_outlast_a_restore_and_nothing_revives_
             unreadable = note("x.pdf", f"%PDF-1.7 {MARKER}", source_type="document")
             await client.call("e_capture", **unreadable, lane="doomed", wait="stored")
             await client.until_idle()
-            assert any("archive" in path.parts for path in files_holding(engine.data, MARKER))
+            assert any(path.startswith("archive") for path in files_holding(engine.data, MARKER))
             doomed = [each.sr_id for each in await entries(client, "notes") if MARKER in each.content]
             await client.call("e_system", action="erase", sr_ids=doomed)
             await client.call("e_system", action="erase", lane="doomed", all=True, wait=True)

@@ -4,9 +4,10 @@ import zipfile
 
 import pytest
 
+from millpond.wire.capture import PAYLOAD_BYTES
 from millpond_services.files import mbox
 from millpond_services.files.feeds import feed_items
-from millpond_services.files.items import LARGEST_PAYLOAD, BadFile, Capture, Failed, Skipped
+from millpond_services.files.items import BadFile, Capture, Failed, Skipped
 from millpond_services.files.read import read_file
 from millpond_services.files.walk import walk
 
@@ -39,7 +40,7 @@ def test_a_message_keeps_its_uri_and_payload_when_others_come_and_go(tmp_path):
 
 
 def test_an_oversize_message_is_named_and_never_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(mbox, "LARGEST_PAYLOAD", 1 << 20)
+    monkeypatch.setattr(mbox, "PAYLOAD_BYTES", 1 << 20)
     (path := tmp_path / "a.mbox").write_bytes(FROM + b"A: b\n\n" + b"x" * 20_000_000 + b"\n" + FROM + b"A: c\n")
     tracemalloc.start()
     failed, capture = read_file(path)
@@ -99,7 +100,7 @@ def test_each_file_is_read_skipped_or_named_as_bad(tmp_path, name, data, kind, e
 def test_a_missing_or_oversize_file_is_named(tmp_path):
     assert isinstance(next(read_file(tmp_path / "a.pdf")), Failed)
     with (tmp_path / "a.pdf").open("wb") as file:
-        file.truncate(LARGEST_PAYLOAD + 1)
+        file.truncate(PAYLOAD_BYTES + 1)
     assert "oversize" in next(read_file(tmp_path / "a.pdf")).reason
 
 
