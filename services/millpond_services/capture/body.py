@@ -15,8 +15,17 @@ from millpond.wire.common import decode
 from millpond_services.store.tables.capture_intake import DeleteCapture, KeepCapture, StagePiece
 from millpond_services.store.tables.captures import PIECE_BYTES, Payload, source_id_of
 
+_PARSED_BYTES = limits.MIB
+"""A larger JSON payload is kept as it was sent: parsed, it could take 30 times its size, and stall the store."""
+_NULL = Raw(b"null")
+
+
+class _Item(NewCapture, frozen=True, kw_only=True):
+    payload: Raw = _NULL
+
 
 class _Body(Capture, frozen=True, kw_only=True):
+    payload: Raw = _NULL
     captures: list[Raw] | None = None  # type: ignore[assignment]
 
 
@@ -39,13 +48,13 @@ def read_body(data: bytes, source_types: list[str], lane_for: Callable[[str | No
         if len(body.captures) > limits.RECORDS_PER_REQUEST:
             raise too_large(f"`captures` holds {len(body.captures)}; send at most {limits.RECORDS_PER_REQUEST} at once")
         for field in NewCapture.__struct_fields__:
-            if field != "lane" and getattr(body, field) not in (None, False):
+            if field != "lane" and getattr(body, field) not in (None, False, _NULL):
                 raise invalid(f"`{field}` cannot stand beside `captures`; put it in each capture")
 
     def changes() -> Iterator[Change | MillpondError]:
         for each in [body] if body.captures is None else body.captures:
             try:
-                capture = decode(each, NewCapture) if isinstance(each, Raw) else each
+                capture = decode(each, _Item) if isinstance(each, Raw) else each
                 yield _change(capture, source_types, lane_for(capture.lane or body.lane))
             except MillpondError as error:
                 yield error
@@ -78,8 +87,12 @@ def _change(capture: NewCapture, source_types: list[str], lane: str) -> Change:
 
 
 def _payload(capture: NewCapture) -> tuple[bytes, bytes]:
-    """Its bytes, and a digest that does not depend on the order of a JSON object's members."""
+    """Its bytes, and a digest that does not depend on the order of a JSON object's members, up to `_PARSED_BYTES`."""
     given = capture.payload
+    if memoryview(given)[0] in b"{[" and len(compact := msgspec.json.format(given, indent=-1)) > _PARSED_BYTES:
+        given = Raw(compact)
+    else:
+        given = decode(given, object)
     if given is None:
         raise invalid("`payload` is required, unless `deleted` is true")
     if capture.encoding == "base64":

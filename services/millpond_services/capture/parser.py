@@ -16,7 +16,7 @@ from millpond_services.capture.processors.base import Captured, Processor, Unrea
 
 LENGTH_BYTES = 4
 MEMORY_BYTES = 1024**3
-"""About twice what the largest ordinary page or DOCX takes. A native parser that reaches it ends the process."""
+"""Enough for the largest page, DOCX or JSON. A native parser that reaches it ends the process."""
 
 
 class Parsed(Struct, frozen=True):
