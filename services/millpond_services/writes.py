@@ -113,6 +113,10 @@ def stamped_id(stamp: Stamp) -> str:
     return f"sr_{stamp.time:016x}{stamp.seq % 2**40:010x}{stamp.index:06x}"
 
 
+def id_of(put: Put, stamp: Stamp) -> str:
+    return stamped_id(stamp) if put.key is None else keyed_id(put.lane, put.key)
+
+
 def time_of_id(sr_id: str) -> int:
     """When the record with this stamped id was ingested."""
     return int(sr_id[3:19], 16) // 1000

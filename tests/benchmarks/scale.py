@@ -29,17 +29,27 @@ from tests.benchmarks.loading import (
     timed,
 )
 from tests.benchmarks.targets import report
+from tests.benchmarks.vector_recall import vector_recall
 from tests.support.engines import Engine
+
+FINDS = [
+    ("find", "", {}),
+    ("by property", "", {"match": ["shelf:s7"]}),
+    ("by window", "", {"start_date": "2017-01-01", "end_date": "2021-12-31"}),
+    ("naming a date", " in May 2019", {}),
+]
 
 
 async def reads(engine, questions):
     """Milliseconds."""
     async with engine.client() as client:
         await client.find("warm up", lane="big")
-        found, _ = await timed(lambda query: client.find(query, lane="big", page_size=10), questions)
-        filtered, _ = await timed(
-            lambda query: client.find(query, lane="big", page_size=10, match=["shelf:s7"]), questions
-        )
+        figures = {}
+        for name, ending, options in FINDS:
+            seconds, _ = await timed(
+                partial(client.find, lane="big", page_size=10, **options), [text + ending for text in questions]
+            )
+            figures |= {f"{name} p50": median(seconds), f"{name} p99": p99(seconds)}
         pages = []
         for order, bound in [
             ("ingest_time_desc", None),
@@ -52,12 +62,6 @@ async def reads(engine, questions):
                 cursor = (await client.timeline(lane="big", order_by=order, end_date=bound, cursor=cursor)).next_cursor
                 seconds.append(time.perf_counter() - started)
             pages.append(median(seconds))
-    figures = {
-        "find p50": median(found),
-        "find p99": p99(found),
-        "filtered p50": median(filtered),
-        "filtered p99": p99(filtered),
-    }
     return {name: 1e3 * seconds for name, seconds in (figures | {"timeline page": max(pages)}).items()}
 
 
@@ -124,6 +128,7 @@ def main():
         with engine:
             assert engine.cli("find", "a first question", "--lane", "big").returncode == 0
             restart = time.perf_counter() - started
+        recall, filtered_recall = vector_recall(engine.data, "big", questions)
         if matrix:
             matrix.measure_other_shapes(new_engine)
             matrix.print()
@@ -136,13 +141,10 @@ def main():
         ("Stored, as single publishes, records/s", single, ">=", 4000),
         (f"Ingest rate at {sizes[1]:,} over that at {sizes[0]:,}", middle["records/s"] / small["records/s"], ">=", 0.7),
         ("Find p50, the same ratio", middle["find p50"] / small["find p50"], "<=", 2),
-        (
-            f"Find p50 at {sizes[-1]:,}, the slower of plain and filtered, ms",
-            max(large["find p50"], large["filtered p50"]),
-            "<=",
-            15,
-        ),
-        ("Find p99 there, ms", max(large["find p99"], large["filtered p99"]), "<=", 50),
+        (f"Find p50 at {sizes[-1]:,}, the slowest kind, ms", max(large[f"{f[0]} p50"] for f in FINDS), "<=", 15),
+        ("Find p99 there, ms", max(large[f"{f[0]} p99"] for f in FINDS), "<=", 50),
+        ("Vector recall@10 there", recall, ">=", 0.98),
+        ("The same under a filter", filtered_recall, ">=", 0.98),
         ("A timeline page there, ms", large["timeline page"], "<=", 5),
         ("Restart to the first answer there, s", restart, "<=", 15),
         ("Private memory there, without the encoder, MB", memory, "<=", 1500),

@@ -172,15 +172,15 @@ async def test_a_full_intake_answers_overloaded_and_drops_nothing(tmp_path):
             with pytest.raises(TryAgain, match="intake is full") as refused:
                 await client.ingest("x" * 30_000)
             assert refused.value.code == "overloaded"
-            accepted, front = 0, engine.children()["front"]
-            front.suspend()
+            accepted, back = 0, engine.children()["back"]
+            back.suspend()
             try:
                 with contextlib.suppress(nats.js.errors.APIError):
                     while accepted < 100:
                         await connection.jetstream().publish("millpond.ingest", b'{"content": "%s"}' % (b"y" * 1000))
                         accepted += 1
             finally:
-                front.resume()
+                back.resume()
             assert 0 < accepted < 100
             assert (await client.until_idle()).records == accepted
 

@@ -17,6 +17,9 @@ PLUGINS = {
     "encoder": Runnable("millpond_plugins.embed.plugin", ENCODER),
 }
 
+EXPRESS, BULK = ([f"{component}:{part}" for component in STORING] for part in ("express", "bulk"))
+"""The storing components in two parts, so that an import is checked and split into words away from the store."""
+
 PLUGIN_ENTRIES = {"encoder": "embed"}
 """A plugin's entry in `plugins.yaml`, where that differs: `embed` is also the name of a component."""
 
@@ -37,6 +40,6 @@ def processes(config: Config) -> dict[str, list[str]]:
     for name, runnable in [*SERVICES.items(), *((name, PLUGINS[name]) for name in local_plugins(config))]:
         if runnable.wanted(config):
             groups.setdefault(runnable.process, []).append(name)
-    for component in config.profile.ingest:
-        groups[FRONT if component in STORING else BACK].append(component)
+    groups[FRONT] += EXPRESS
+    groups[BACK] += [*BULK, *config.profile.ingest[len(STORING) :]]
     return {process: names for process, names in groups.items() if names}

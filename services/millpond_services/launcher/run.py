@@ -22,7 +22,7 @@ from millpond.bus.roaming import roam
 from millpond.config.load import Config
 from millpond.errors import SetupError
 from millpond.listening import serve_http
-from millpond_services.launcher.registry import OWN_BROKER_VARIABLE, PLUGINS, SERVICES, entry_of
+from millpond_services.launcher.registry import BULK, EXPRESS, OWN_BROKER_VARIABLE, PLUGINS, SERVICES, entry_of
 from millpond_services.monitor.probes import Probes
 from millpond_services.node import Node, Service
 from millpond_services.plugin_calls import PluginClient
@@ -31,7 +31,7 @@ from millpond_services.tasks import Tasks
 
 async def run(names: list[str], config: Config, data: Path, nats_url: str) -> None:
     known = [*SERVICES, *config.profile.ingest, *PLUGINS]
-    if unknown := [name for name in names if name not in known]:
+    if unknown := [name for name in names if name not in (*known, *EXPRESS, *BULK)]:
         raise SetupError(f"there is no service {unknown[0]!r} under this profile; choose among {', '.join(known)}")
     main = asyncio.current_task()
     assert main

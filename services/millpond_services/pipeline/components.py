@@ -23,7 +23,8 @@ HANDLERS: dict[str, Handler] = {
 _PLUGIN_START_SECONDS = 30
 
 
-async def serve(component: str, node: Node) -> None:
+async def serve(name: str, node: Node) -> None:
+    component, _, part = name.partition(":")
     async with asyncio.TaskGroup() as group:
         if component == "archive":
             writer = ArchiveWriter(node)
@@ -35,4 +36,4 @@ async def serve(component: str, node: Node) -> None:
             # It is starting beside this process, and the backlog should not skip it for that.
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(node.plugins[plugin].until_healthy(), _PLUGIN_START_SECONDS)
-        await run_component(node, component, handler)
+        await run_component(node, component, handler, part)

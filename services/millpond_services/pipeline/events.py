@@ -10,7 +10,7 @@ from millpond.wire.ingest import Written
 from millpond_services.node import Node
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.store.tables.versions import Outcome
-from millpond_services.writes import Put, Stamp, Write, keyed_id, stamped_id
+from millpond_services.writes import Put, Stamp, Write, id_of
 
 Track = Literal["express", "main", "sweep"]
 """Small calls overtake bulk work on `express`; repairs run behind both on `sweep`. Stamps keep the order of writes."""
@@ -36,9 +36,7 @@ class WriteEvent(Struct, array_like=True, gc=False):
     @property
     def sr_id(self) -> str | None:
         """Of the one record that it writes, if it is such a write."""
-        if isinstance(self.write, Put):
-            return stamped_id(self.stamp) if self.write.key is None else keyed_id(self.write.lane, self.write.key)
-        return getattr(self.write, "sr_id", None)
+        return id_of(self.write, self.stamp) if isinstance(self.write, Put) else getattr(self.write, "sr_id", None)
 
 
 class Answer(Struct, frozen=True, array_like=True, gc=False):

@@ -28,6 +28,7 @@ _EXPRESS_REST_SECONDS = 0.04
 _BULK_REST_SECONDS = 0.15
 _STORING_BATCH_BYTES = 96 * 1024
 """Queries and single writes wait for the batch that the store is at."""
+_CARRY_WRITES = ("validate", "persist")
 _RECORD_BATCH_BYTES = queues.EVENTS_PER_PACK * 40
 _read_writes = msgspec.msgpack.Decoder(list[WriteEvent]).decode
 _read_records = msgspec.msgpack.Decoder(list[RecordEvent]).decode
@@ -106,8 +107,10 @@ def _tracing() -> Trace | None:
     return trace_batch
 
 
-async def run_component(node: Node, component: str, handler: Handler) -> None:
-    tracks: list[Track] = ["express", "main"] if component in ("validate", "persist") else ["express", "main", "sweep"]
+async def run_component(node: Node, component: str, handler: Handler, part: str) -> None:
+    """`part` is `express` for that track alone, `bulk` for the others, or empty for all."""
+    every: list[Track] = ["express", "main"] if component in _CARRY_WRITES else ["express", "main", "sweep"]
+    tracks = {"": every, "express": every[:1], "bulk": every[1:]}[part]
     async with asyncio.TaskGroup() as group:
         for track in tracks:
             stage = Stage(node, component, track, handler, _tracing())

@@ -16,7 +16,7 @@ from millpond_services.store.tables.edges import property_term
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.store.tables.records import RECORDS, Record
 from millpond_services.store.tables.revisions import write_deleted, write_superseded, write_version
-from millpond_services.writes import Edit, Import, Put, SetDeleted, Stamp, Write, keyed_id, stamped_id
+from millpond_services.writes import Edit, Import, Put, SetDeleted, Stamp, Write, id_of
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
@@ -64,7 +64,7 @@ def persist(txn: Txn, command: Persist) -> Outcome:
 
 def _put(txn: Txn, put: Put, command: Persist) -> Written:
     stamp = command.stamp
-    sr_id = stamped_id(stamp) if put.key is None else keyed_id(put.lane, put.key)
+    sr_id = id_of(put, stamp)
     found = records.lookup(txn, sr_id)
     if found and not stamp.follows(found[1].stamp):
         return _seen_before(txn, *found, stamp)
