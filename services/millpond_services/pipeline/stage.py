@@ -26,7 +26,7 @@ Trace = Callable[[str, Iterable[str], int], None]
 
 _EXPRESS_REST_SECONDS = 0.04
 _BULK_REST_SECONDS = 0.15
-_STORING_BATCH_BYTES = 96 * 1024
+_STORING_BATCH_BYTES = 32 * 1024
 """Queries and single writes wait for the batch that the store is at."""
 _CARRY_WRITES = ("validate", "persist")
 _RECORD_BATCH_BYTES = queues.EVENTS_PER_PACK * 40

@@ -20,7 +20,10 @@ from millpond_services.store.room import is_full
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import LogIncomplete, Position, note_break
 
-_BYTES_PER_TRANSACTION = 256 * 1024
+_BYTES_PER_TRANSACTION = 64 * 1024
+"""Queries wait while one is applied."""
+_TURNS_FOR_A_CALL = 8
+"""Of the event loop, to get a call from its socket to its next wait."""
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
 _BEHIND_AFTER = 3 * times.SECOND
 _STALL_SECONDS = 1.5
@@ -112,9 +115,8 @@ class Follower:
                 if expected > last:
                     self.caught_up.set()
                 # A server that has lost its first sequence (see `Broker.ensure`) starts each consumer at the beginning.
-                if not (
-                    batch := [entry for entry in await self._next_batch(puller, expected) if entry.seq >= expected]
-                ):
+                batch = [entry for entry in await self._next_batch(puller, expected) if entry.seq >= expected]
+                if not batch:
                     continue
                 in_order = [entry.seq for entry in batch] == list(range(expected, expected + len(batch)))
                 if not in_order or connection != self._broker.nc.stats["reconnects"]:
@@ -130,7 +132,8 @@ class Follower:
                 for subject, time, results in applied.answers:
                     if time > stale:
                         await self._broker.publish(subject, results)
-                await asyncio.sleep(0)
+                for _ in range(_TURNS_FOR_A_CALL if puller.waiting else 1):
+                    await asyncio.sleep(0)
 
     async def _make_consumer(self, start: int) -> str:
         """A cluster may place it on a server that has died, which never answers; so another is asked for meanwhile."""
