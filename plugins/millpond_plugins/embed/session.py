@@ -16,7 +16,8 @@ def open_session(graph: str | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.enable_mem_pattern = False
+    # The runtime's arena hands one core's buffers to another, at a sixth of the speed. malloc keeps them apart.
+    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
