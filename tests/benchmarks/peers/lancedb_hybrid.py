@@ -5,6 +5,7 @@ from functools import partial
 import lancedb
 from int8 import int8_encoder
 from job import run
+from lancedb.index import FTS
 
 
 def torch_encoder(model):
@@ -25,7 +26,7 @@ class LanceDB:
 
     def load(self, lane, records):
         self.tables[lane] = self.database.create_table(lane, self.rows(records))
-        self.tables[lane].create_fts_index("text")
+        self.tables[lane].create_index("text", config=FTS())
 
     def add(self, record):
         self.tables[record["lane"]].add(self.rows([record]))
