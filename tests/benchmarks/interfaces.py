@@ -3,10 +3,10 @@
 `make bench-scale` runs this at each size of its lane, then over many lanes and with long records. Run by itself, it
 measures the shapes that its options name. The corpus and the stand-in encoder are those of `loading`.
 
-A figure is the median of up to 15 calls, one at a time; a call that is slow gets as few as 3, and a command, which is a
+A figure is the median of up to 15 calls, one at a time; a call that is slow gets as few as 5, and a command, which is a
 new process, gets one. Each has its own question, record and lane, so among many lanes most calls find theirs cold.
-MCP is spoken as bare JSON-RPC, and gives pages of 10 where the other doors give 20. Erasure, backup and restoring
-have benchmarks of their own.
+The client is `Client.call` over NATS. MCP is spoken as bare JSON-RPC, and gives pages of 10 where the other doors give
+20. Erasure and restoring have a benchmark of their own; other upkeep is not timed.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from tests.benchmarks.doors import DOORS, opened
 from tests.benchmarks.loading import encoder_up, glosses, load, question_from, records, stand_in
 from tests.support.entities import SENSORS
 
-FEWEST_CALLS, MOST_CALLS, SECONDS_PER_FIGURE = 3, 15, 0.08
+FEWEST_CALLS, MOST_CALLS, SECONDS_PER_FIGURE = 5, 15, 0.08
 GLOSSES_PER_LONG_RECORD = 25
 SAMPLED_PAGES = 100
 WORST = 8
@@ -82,19 +82,29 @@ async def draws_for(shape, door):
     return draw
 
 
-async def median_ms(case, door, aside, draw, most):
-    seconds = []
-    while len(seconds) < most and (len(seconds) < FEWEST_CALLS or sum(seconds) < SECONDS_PER_FIGURE):
-        drawn = draw()
-        if case.before:
-            await case.before.call(aside, drawn)
-        started = time.perf_counter()
-        answer = await case.call(door, drawn)
-        seconds.append(time.perf_counter() - started)
-        assert not answer.get("degraded"), (case.name, answer["degraded"])
-        if case.after:
-            await case.after.call(aside, drawn)
-    return 1e3 * median(seconds)
+async def one_call(case, door, aside, drawn):
+    if case.before:
+        await case.before.call(aside, drawn)
+    started = time.perf_counter()
+    answer = await case.call(door, drawn)
+    seconds = time.perf_counter() - started
+    assert not answer.get("degraded"), (case.name, answer["degraded"])
+    if case.after:
+        await case.after.call(aside, drawn)
+    return seconds
+
+
+async def medians_ms(case, doors, draw):
+    """The doors take turns in a changing order, so that none alone meets a cold cache or a busy moment."""
+    seconds, turns = {name: [] for name in doors}, [name for name in doors if name != "CLI"]
+    for made in range(MOST_CALLS):
+        if made >= FEWEST_CALLS and sum(seconds["NATS"]) > SECONDS_PER_FIGURE:
+            break
+        for name in random.sample(turns, len(turns)):
+            seconds[name].append(await one_call(case, doors[name], doors["NATS"], draw()))
+    if "CLI" in doors:
+        seconds["CLI"].append(await one_call(case, doors["CLI"], doors["NATS"], draw()))
+    return {name: 1e3 * median(each) for name, each in seconds.items()}
 
 
 class Matrix:
@@ -108,16 +118,10 @@ class Matrix:
         table = self.figures[shape] = {}
         await load_entities(engine)
         async with opened(engine, self.doors) as doors, engine.client() as client:
-            aside = doors["NATS"]
-            draw = await draws_for(shape, aside)
+            draw = await draws_for(shape, doors["NATS"])
             for case in [*READS, *WRITES]:
-                table[case.name] = {}
-                for name, door in doors.items():
-                    table[case.name][name] = await median_ms(
-                        case, door, aside, draw, 1 if name == "CLI" else MOST_CALLS
-                    )
-                    if case in WRITES:
-                        await client.until_idle()
+                table[case.name] = await medians_ms(case, doors, draw)
+                await client.until_idle()
 
     async def grow(self, engine, shapes):
         await encoder_up(engine)
