@@ -103,3 +103,33 @@ async def test_an_openai_compatible_endpoint(tmp_path):
                 assert "trout are here" in (await client.find("fish")).srs[0].excerpt
     assert set(plugin.paths) == {"/v1/embeddings"}
     assert plugin.headers[0]["Authorization"] == "Bearer sk-test"
+
+
+@pytest.mark.slow
+async def test_real_models_of_another_width_and_then_of_the_same_take_over_without_a_gap(tmp_path):
+    facts = {"a puppy": "The dog sleeps in its basket", "an automobile": "The car needs new tyres"}
+    filler = [{"content": f"Invoice {number} was paid late"} for number in range(1000)]
+    engine = Engine(tmp_path, {"CRON_ENABLED": "false"}, profiles=profile("embed"))
+
+    async def serving(client):
+        """The questions share no word with their answers."""
+        model = (await client.status()).details["model"]
+        for question, fact in facts.items():
+            page = await client.find(question)
+            assert (page.srs[0].excerpt, page.degraded) == (fact, []), model
+        return model
+
+    models = ["google-bert/bert-base-uncased", "intfloat/e5-small-v2", "sentence-transformers/all-MiniLM-L12-v2"]
+    for old, new in zip([None, *models], models, strict=False):
+        engine.configure(plugins={"plugins": {"embed": {"model": new}}})
+        with engine:
+            async with engine.client() as client:
+                if old is None:
+                    await client.ingest_batch([{"content": fact} for fact in facts.values()], wait="searchable")
+                    await client.ingest_batch(filler, lane="filler", wait="searchable")
+                seen = [await serving(client)]
+                while seen[-1] != {"serving": new}:
+                    seen.append(await serving(client))
+                assert {(each["serving"], each["changing_to"]) for each in seen[:-1]} == (
+                    {(old, new)} if old else set()
+                )
