@@ -134,12 +134,13 @@ def print_table(ours, peers, stored_ms, bare_rate):
 
 def draw(rows):
     panels = [
-        ("Records/s to searchable", "more is better", [row.rate for row in rows], ",.0f"),
+        ("Ingest, records/s", "more is better", [row.rate for row in rows], ",.0f"),
         ("Find p50, ms", "less is better", [row.find_ms for row in rows], ".1f"),
-        ("One write p50, ms", "to searchable; less is better", [row.write_ms for row in rows], ".1f"),
+        ("One write p50, ms", "less is better", [row.write_ms for row in rows], ".1f"),
         ("Recall@10", "more is better", [fmean(row.recalls) for row in rows], ".3f"),
     ]
-    PLOT.write_text(bars([row.name for row in rows], panels))
+    names = [row.name + f" ({row.chats} chats)" * (row.chats < rows[0].chats) for row in rows]
+    PLOT.write_text(bars(names, panels))
 
 
 def against_lancedb(ours, peers, stored_ms):
