@@ -1,7 +1,10 @@
 import textwrap
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from millpond_services.capture.repeats import Known
 from tests.support.captures import note, text_of
 
 QUESTION = "Shall we drain the heron pond on Thursday or Friday, before the frost comes and the sluice freezes?"
@@ -36,3 +39,13 @@ async def test_a_reply_keeps_its_quote_when_its_file_moves(client, lane):
     for capture in (note("old", MAILS[1]), note("new", MAILS[1]), note("old", None, deleted=True)):
         await client.call("e_capture", **capture | {"source_type": "email"}, lane=lane, wait="stored")
     assert (await text_of(client, lane)).count("heron") == 1
+
+
+texts = st.lists(st.sampled_from([*"abcdef", "\n", "\n\n"]), max_size=40).map(" ".join)
+
+
+@given(texts, texts)
+def test_no_word_of_a_quote_is_lost_and_a_quote_of_known_text_leaves_nothing(said, quote):
+    (known := Known()).add(said)
+    assert set(quote.split()) <= {*said.split(), *known.news_in(quote).split()}
+    assert known.news_in(said) == ""
