@@ -1,19 +1,36 @@
 import asyncio
+import inspect
+import json
 import shutil
 import threading
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from millpond.errors import SetupError
 from millpond.passages import cut
-from millpond.wire.plugins import Embed
+from millpond.wire.plugins import Embed, Rerank
 from millpond_plugins.embed import files
 from millpond_plugins.embed.embedder import CHUNK_TOKENS, Embedder
+from millpond_plugins.embed.reranker import Reranker
 from millpond_plugins.embed.workers import Workers
+from tests.benchmarks.encoder import encoded, in_float32
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+UNLIKE_THE_SAMPLE = [
+    "When is the dentist?",
+    "We planted three apple trees behind the shed, and the deer ate two of them within a week. " * 20,
+    inspect.getsource(json.loads),
+    "我明天去北京开会，下午三点回来。",
+    "Мы купили новую машину в прошлом году.",
+    "Het regent al sinds gisteravond.",
+    "3f9a0c77e1b24d5f8a6b",
+    "!",
+]
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +46,32 @@ def embedder():
 async def vectors(embedder, workers, texts, kind="passage"):
     answers = await embedder.embed([Embed(text, kind) for text in texts], workers, "main")
     return np.array([np.frombuffer(each.vectors, "<f2") for each in answers], np.float32)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A copy of the default model, with a cache of its own."""
+    copy = shutil.copytree(files.ModelFiles(MINILM).folder, tmp_path / "model")
+    monkeypatch.setenv("MILLPOND_CACHE", str(tmp_path / "cache"))
+    return copy
+
+
+def configure(folder, **settings):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+
+
+async def assert_near_float32(name, workers):
+    embedder = Embedder(name)
+    ours = np.concatenate(await encoded(embedder, workers, UNLIKE_THE_SAMPLE))
+    embedder.network.session = in_float32(name)
+    cosines = (ours * np.concatenate(await encoded(embedder, workers, UNLIKE_THE_SAMPLE))).sum(axis=1)
+    assert cosines.mean() > 0.985
+    assert cosines.min() > 0.95
+
+
+async def test_integers_stay_near_float32_on_prose_code_and_other_scripts(workers):
+    await assert_near_float32(MINILM, workers)
 
 
 async def test_a_text_gets_the_same_unit_vector_alone_and_among_longer_ones(embedder, workers):
@@ -56,10 +99,10 @@ def test_chunks_cover_the_whole_text_and_fit_the_model(embedder, workers, pieces
 
 
 async def test_a_text_sent_twice_in_one_call_is_encoded_once(embedder, workers, monkeypatch):
-    encoded, run = [], embedder.network.run
-    monkeypatch.setattr(embedder.network, "run", lambda encodings: encoded.extend(encodings) or run(encodings))
+    ran, run = [], embedder.network.run
+    monkeypatch.setattr(embedder.network, "run", lambda encodings: ran.extend(encodings) or run(encodings))
     first, other, again = await vectors(embedder, workers, ["Thanks!", "The roof leaks.", "Thanks!"])
-    assert len(encoded) == 2
+    assert len(ran) == 2
     assert first.tolist() == again.tolist() != other.tolist()
 
 
@@ -75,14 +118,38 @@ async def test_questions_and_express_work_wait_for_no_bulk_work_and_sweeps_come_
     assert order == ["question", "express", "main", "sweep"]
 
 
-async def test_a_model_in_a_folder_on_a_processor_without_vnni(embedder, workers, tmp_path, monkeypatch):
-    folder = shutil.copytree(files.ModelFiles(MINILM).folder, tmp_path / "model")
-    monkeypatch.setenv("MILLPOND_CACHE", str(tmp_path / "cache"))
+async def test_a_model_in_a_folder_on_a_processor_without_vnni(workers, folder, monkeypatch):
     monkeypatch.setattr(files, "_has_vnni", lambda: False)
-    texts = ["The renewal was signed on Monday."]
-    assert (await vectors(Embedder(str(folder)), workers, texts))[0] @ (await vectors(embedder, workers, texts))[
-        0
-    ] > 0.97
+    await assert_near_float32(str(folder), workers)
+    graph = onnx.load(files.ModelFiles(str(folder)).graph(cross=False)).graph
+    weights = [onnx.numpy_helper.to_array(each) for each in graph.initializer]
+    assert max(np.abs(each).max() for each in weights if each.dtype == np.int8) == 63
+
+
+def test_a_model_that_lacks_a_layer_is_refused_by_name(folder):
+    configure(folder, num_hidden_layers=7)
+    with pytest.raises(SetupError, match=r"lacks 'encoder\.layer\.6.*not a BERT-family model"):
+        Embedder(str(folder))
+
+
+@pytest.mark.slow
+async def test_a_graph_is_built_the_same_each_time_and_anew_when_its_model_changes(workers, folder):
+    path = files.ModelFiles(str(folder)).graph(cross=False)
+    first = path.read_bytes()
+    path.unlink()
+    assert files.ModelFiles(str(folder)).graph(cross=False).read_bytes() == first
+    configure(folder, hidden_act="relu")
+    await assert_near_float32(str(folder), workers)
+
+
+@pytest.mark.slow
+async def test_the_cross_encoder_scores_as_in_float32(workers):
+    request = Rerank("What did the deer eat?", UNLIKE_THE_SAMPLE)
+    reranker = Reranker(RERANKER)
+    ours = (await reranker.rerank(request, workers)).scores
+    reranker.network.session = in_float32(RERANKER, cross=True)
+    assert ours == pytest.approx((await reranker.rerank(request, workers)).scores, abs=0.6)
+    assert np.argmax(ours) == 1
 
 
 @pytest.mark.slow
@@ -99,3 +166,4 @@ async def test_other_models_of_the_family(workers, name, question):
     [asked], [told] = [await vectors(other, workers, [question], kind) for kind in ("question", "passage")]
     assert (passages @ asked).argmax() == 1
     assert (asked @ told < 0.99) == ("e5" in name)
+    await assert_near_float32(name, workers)
