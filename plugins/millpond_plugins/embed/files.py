@@ -10,7 +10,7 @@ from typing import Any
 
 from millpond.errors import SetupError
 
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
 _NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
 

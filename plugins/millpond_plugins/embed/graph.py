@@ -98,12 +98,14 @@ class Graph:
         inner = self.node(activation, self.linear(x, f"{name}.intermediate.dense"), domain=domain)
         return self.node("Add", self.linear(inner, f"{name}.output.dense"), x)
 
-    def states(self) -> str:
-        """Adds the whole encoder, which gives a state for each token."""
+    def states(self, *, firsts: bool = False) -> str:
+        """Adds the whole encoder, which gives a state for each token or, with `firsts`, for the first of each text."""
         x, norm = self.embeddings(self.words()), "embeddings.LayerNorm"
         for index in range(self.config["num_hidden_layers"]):
             name = f"encoder.layer.{index}"
             x = self.attend(x, norm, f"{name}.attention")
+            if firsts and index == self.config["num_hidden_layers"] - 1:
+                x = self.node("Gather", x, "firsts")
             x = self.feed_forward(x, f"{name}.attention.output.LayerNorm", name)
             norm = f"{name}.output.LayerNorm"
         return self.normalized(x, *self.parameters(norm))
@@ -115,7 +117,7 @@ class Graph:
             if "classifier.weight" in self.weights
             else ("classifier.dense", "classifier.out_proj")
         )
-        return self.linear(self.node("Tanh", self.linear(self.node("Gather", self.states(), "firsts"), first)), second)
+        return self.linear(self.node("Tanh", self.linear(self.states(firsts=True), first)), second)
 
     def serialized(self, *outputs: str) -> bytes:
         inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, None) for name in _INPUTS]

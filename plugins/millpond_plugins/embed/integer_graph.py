@@ -39,7 +39,7 @@ class Bends(NamedTuple):
     middle: float
 
 
-_GELU = Bends(-2.69, -0.443, 0.322, 0.459)  # By least squares; off by 0.016 on average, half of a usual step.
+_GELU = Bends(-2.69, -0.443, 0.322, 0.459)  # By least squares; its RMS error, 0.016, is half a usual step.
 _BENDS = {"gelu": _GELU, "gelu_new": _GELU, "relu": Bends(0, 0, 0, 0.5)}
 
 
@@ -50,6 +50,9 @@ class IntegerGraph(Graph):
         super().__init__(weights, config)
         self._seen = seen
         self._peak = peak
+        # One product gives three rows for each token: its query, its key and its value.
+        queries, keys = (self.node("Mul", rows, np.array(3)) for rows in ("queries", "keys"))
+        self._projected_rows = queries, self.node("Add", keys, np.array(1)), self.node("Add", keys, np.array(2))
 
     def words(self) -> str:
         table = self.weights["embeddings.word_embeddings.weight"].astype(np.float16)
@@ -58,21 +61,18 @@ class IntegerGraph(Graph):
     def attend(self, x: str, norm: str, name: str) -> str:
         grid = self._grid(f"{name}.self.query.in")
         levels, residual = self._normalized_onto(grid, x, norm)
-        image = self._image(levels)
-
-        def projected(part: str, onto: Grid, rows: str, scale: float = 1) -> str:
-            packed = self._to_bytes(image, self._linear(f"{name}.self.{part}", grid), onto, _MIDDLE)
-            return self.node("DequantizeLinear", self.node("Gather", packed, rows), np.float32(scale), _MIDDLE)
-
         # Attention works on the levels themselves. Softmax ignores the keys' origin, and the queries take over their
         # steps; a weighted mean of values stays on the values' grid.
         keys, values = self._grid(f"{name}.self.key.out"), self._grid(f"{name}.self.value.out")
         scale = (np.abs(self._seen[f"{name}.self.query.out"]) * keys.step).max() * _HEADROOM / 127
-        attended = self.attention(
-            projected("query", Grid(np.zeros_like(keys.step), scale / keys.step), "queries", scale),
-            projected("key", keys, "keys"),
-            projected("value", values, "keys"),
-        )
+        queries = Grid(np.zeros_like(keys.step), scale / keys.step)
+        layers = [self._linear(f"{name}.self.{part}", grid) for part in ("query", "key", "value")]
+        projected = self._to_bytes(levels, layers, [queries, keys, values], _MIDDLE)
+        padded = [
+            self.node("DequantizeLinear", self.node("Gather", projected, rows), np.float32(factor), _MIDDLE)
+            for rows, factor in zip(self._projected_rows, (scale, 1, 1), strict=True)
+        ]
+        attended = self.attention(*padded)
         attended = self.unpadded(self.node("QuantizeLinear", attended, _ONE, _MIDDLE))
         output = self._to_floats(attended, _MIDDLE, self._linear(f"{name}.output.dense", values), grid.origin)
         return self.node("Add", output, residual)
@@ -89,7 +89,7 @@ class IntegerGraph(Graph):
         left, right = (np.round((bend - bends.floor) / step).astype(np.uint8) for bend in (bends.left, bends.right))
         shares = np.float32(bends.middle), np.float32(1 - bends.middle)
 
-        levels = self._to_bytes(self._image(levels), self._linear(inner, grid), onto, _ZERO)
+        levels = self._to_bytes(levels, [self._linear(inner, grid)], [onto], _ZERO)
         away = self.node("Sub", self.node("Max", levels, right), self.node("Min", levels, left))
         levels = self.node("QLinearAdd", levels, shares[0], _ZERO, away, shares[1], _ZERO, _ONE, _ZERO, domain=RUNTIME)
 
@@ -123,15 +123,18 @@ class IntegerGraph(Graph):
         inputs = levels, layer.integers.T, _ONE, layer.scales, zero, "", layer.bias + plus
         return self.node("MatMulIntegerToFloat", *inputs, domain=RUNTIME)
 
-    def _image(self, levels: str) -> str:
-        return self.node("Unsqueeze", levels, np.array([0]))
+    def _to_bytes(self, levels: str, layers: list[Linear], grids: list[Grid], zero: np.uint8) -> str:
+        """For each token, a row from each layer, on that layer's grid.
 
-    def _to_bytes(self, image: str, layer: Linear, onto: Grid, zero: np.uint8) -> str:
-        """A convolution one token wide: the runtime's only product that rescales its sums while still in registers."""
+        It is a convolution one token wide: the runtime's only product that rescales its sums while still in registers.
+        """
+        layer = Linear(*map(np.concatenate, zip(*layers, strict=True)))
+        onto = Grid(*map(np.concatenate, zip(*grids, strict=True)))
+        image = self.node("Unsqueeze", levels, np.array([0]))
         bias = np.round((layer.bias - onto.origin) / layer.scales).clip(-(2**30), 2**30).astype(np.int32)
         kernel = layer.integers[:, :, None], layer.scales / onto.step, np.int8(0)
         y = self.node("QLinearConv", image, _ONE, _MIDDLE, *kernel, _ONE, zero, bias, domain=RUNTIME, channels_last=1)
-        return self.node("Flatten", y, axis=2)
+        return self.node("Reshape", y, np.array([-1, len(layers[0].bias)]))
 
 
 def _fitted(levels: Array, exact: Array, step: Array) -> Grid:
