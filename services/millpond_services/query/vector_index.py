@@ -53,7 +53,7 @@ class VectorIndex:
     def worn(self) -> bool:
         """FAISS renumbers on removal, so replaced rows are only masked until a rebuild pays."""
         rows = self._index.ntotal
-        return bool(self._dead_rows > 1024 + rows // 2 or rows > _GROWTH * max(self._fitted_rows, EXACT_ROWS))
+        return bool(self._dead_rows > 8 + rows // 2 or rows > _GROWTH * max(self._fitted_rows, EXACT_ROWS))
 
     def refresh(self, txn: Txn, documents: int) -> None:
         self._make_room(documents)

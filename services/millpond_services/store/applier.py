@@ -1,6 +1,6 @@
 """Applies log entries to the database: many to one transaction, and with the same result on every store."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Union
 
@@ -33,28 +33,37 @@ class _Crash(Exception):
 
 def apply_entries(database: Database, entries: Sequence[tuple[Position, bytes]]) -> Applied:
     """Returns once the entries are on disk. A disk error or an unknown format raises, with nothing applied."""
+    applied = Applied()
+    for _ in applying(database, entries, applied):
+        pass
+    return applied
+
+
+def applying(
+    database: Database, entries: Sequence[tuple[Position, bytes]], applied: Applied
+) -> Generator[None, None, None]:
+    """The same, a command at a time, and into `applied`. Closing it before its end drops the transaction."""
     crashed: set[tuple[int, int]] = set()
     while True:
         try:
             with database.write() as txn:
-                applied = Applied(touched=txn.touched)
+                applied.answers, applied.touched = [], txn.touched
                 for position, data in entries:
                     txn.now = position.time // 1000
-                    if answer := _apply_entry(txn, position.seq, data, crashed):
-                        applied.answers.append(answer)
+                    yield from _apply_entry(txn, position.seq, data, crashed, applied)
                 POSITIONS.put(txn, APPLIED, entries[-1][0])
         except _Crash as crash:
             crashed.add(crash.args)
         else:
-            return applied
+            return
 
 
-def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]]) -> tuple[str, int, bytes] | None:
+def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]], applied: Applied) -> Iterator[None]:
     try:
         entry = _read_entry(data)
     except (msgspec.DecodeError, UnicodeError):
         log.warning("log_entry_refused", seq=seq)
-        return None
+        return
     if entry.format != LOG_FORMAT:
         raise SetupError(f"log entry {seq} has format {entry.format} and this release reads {LOG_FORMAT}; upgrade it")
     identity = entry.identity[:16].ljust(16, b"\0")
@@ -63,11 +72,12 @@ def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]])
         commands = _commands_of(entry, seq)
         if is_closed(txn) and not _passes_gate(commands):
             # Unanswered, so its sender appends it again.
-            return None
+            return
         receipts.forget_old(txn)
-        results = msgspec.msgpack.encode(_run_commands(txn, seq, commands, crashed))
+        results = msgspec.msgpack.encode((yield from _run_commands(txn, seq, commands, crashed)))
         receipts.ENTRY_RESULTS.put(txn, identity, results)
-    return (entry.reply, txn.now, results) if entry.reply else None
+    if entry.reply:
+        applied.answers.append((entry.reply, txn.now, results))
 
 
 def _commands_of(entry: LogEntry, seq: int) -> list[Any] | Problem:
@@ -83,11 +93,14 @@ def _passes_gate(commands: list[Any] | Problem) -> bool:
     return isinstance(commands, Problem) or all(isinstance(each, Rebase | Restore | Open) for each in commands)
 
 
-def _run_commands(txn: Txn, seq: int, commands: list[Any] | Problem, crashed: set[tuple[int, int]]) -> Result[Any]:
+def _run_commands(
+    txn: Txn, seq: int, commands: list[Any] | Problem, crashed: set[tuple[int, int]]
+) -> Generator[None, None, Result[Any]]:
     if isinstance(commands, Problem):
         return Result(None, commands)
     results: list[Result[Any]] = []
     for index, command in enumerate(commands):
+        yield
         if crashed and (seq, index) in crashed:
             results.append(Result(None, Problem("invalid", "the store could not apply this; its log has the place")))
             continue

@@ -70,7 +70,7 @@ class Eraser:
             await self._step("log", partial(self._commit, Filler(b"")))
         snapshot = await self._step("snapshots", self._snapshots.take)
         await self._step("snapshots", partial(asyncio.to_thread, self._snapshots.shelf.remove_unfinished))
-        store.change(lambda txn: LOCAL.put(txn, _CLEAN, job.asked))
+        await store.change(lambda txn: LOCAL.put(txn, _CLEAN, job.asked))
         if job.running:
             if "archive" not in node.config.profile.ingest:
                 await self._step("archive", Keeper(node).scrub)

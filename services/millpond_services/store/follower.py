@@ -21,9 +21,7 @@ from millpond_services.store.store import Store
 from millpond_services.store.tables.position import LogIncomplete, Position, note_break
 
 _BYTES_PER_TRANSACTION = 64 * 1024
-"""Queries wait while one is applied."""
-_TURNS_FOR_A_CALL = 8
-"""Of the event loop, to get a call from its socket to its next wait."""
+"""Small, so that a single write's answer does not wait for the bulk entries behind it."""
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
 _BEHIND_AFTER = 3 * times.SECOND
 _STALL_SECONDS = 1.5
@@ -70,7 +68,7 @@ class Follower:
         if here.seq and not (epoch == here.epoch and await self._still_holds(here, first)):
             start = first if epoch > here.epoch else await self._first_after(here.time, first, last)
             log.warning("log_lost_entries", applied=here.seq, resuming_at=start)
-            self._store.change(partial(note_break, here=here))
+            await self._store.change(partial(note_break, here=here))
             if epoch > here.epoch and first > 1:
                 raise LogIncomplete("the log was made anew and trimmed while this store was away")
             # A fresh entry moves the store's position into the new log at once.
@@ -124,7 +122,7 @@ class Follower:
                     return
                 remaining = batch[-1].remaining
                 expected += len(batch)
-                applied = self._store.apply([(Position(epoch, e.seq, e.time), e.data) for e in batch])
+                applied = await self._store.apply([(Position(epoch, e.seq, e.time), e.data) for e in batch])
                 self._store.disk_full = False
                 self.behind = remaining > 0 and _age(batch[-1]) > _BEHIND_AFTER
                 metrics.STORE_LAG.labels("log").set(remaining)
@@ -132,8 +130,7 @@ class Follower:
                 for subject, time, results in applied.answers:
                     if time > stale:
                         await self._broker.publish(subject, results)
-                for _ in range(_TURNS_FOR_A_CALL if puller.waiting else 1):
-                    await asyncio.sleep(0)
+                await asyncio.sleep(0)
 
     async def _make_consumer(self, start: int) -> str:
         """A cluster may place it on a server that has died, which never answers; so another is asked for meanwhile."""

@@ -50,7 +50,7 @@ async def _run(node: Node, store: Store) -> None:
     if not store.position.seq:
         await persist(snapshots.install_newer, "snapshots_waiting")
     if not store.position.seq:
-        store.change(close)
+        await store.change(close)
     freshness = Freshness(broker, store, may_be_alone=node.own_broker)
     await freshness.greet()
     store.roll = roll = Roll(broker, partial(_standing, store))

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from millpond_services.query.views import Views
 from millpond_services.store import snapshot
-from millpond_services.store.applier import Applied, apply_entries
+from millpond_services.store.applier import Applied, apply_entries, applying
 from millpond_services.store.database import Database, Txn
+from millpond_services.store.pacing import in_slices
 from millpond_services.store.roll import Roll
 from millpond_services.store.schema import TABLES
 from millpond_services.store.tables.position import Position, position
@@ -36,11 +37,15 @@ class Store:
         """A sequence that the log is known to have reached, by which the follower tells idleness from a stall."""
         self.disk_full = False
         """Set while the log cannot be applied for lack of room."""
+        self._writing = asyncio.Lock()
         self._moved = asyncio.Event()
         self._missed: list[Callable[[Database], object]] | None = None
 
-    def apply(self, entries: Sequence[tuple[Position, bytes]]) -> Applied:
-        applied = apply_entries(self.database, entries)
+    async def apply(self, entries: Sequence[tuple[Position, bytes]]) -> Applied:
+        """Readers are let in meanwhile, and see none of the entries until all are on disk."""
+        applied = Applied()
+        async with self._writing:
+            await in_slices(applying(self.database, entries, applied))
         if self._missed is not None:
             self._missed.append(partial(apply_entries, entries=entries))
         self.position = entries[-1][0]
@@ -48,14 +53,15 @@ class Store:
         self._wake()
         return applied
 
-    def change(self, write: Callable[[Txn], None]) -> None:
+    async def change(self, write: Callable[[Txn], None]) -> None:
         """For the little that a store finds out by itself, rather than from an entry."""
 
         def make(database: Database) -> None:
             with database.write() as txn:
                 write(txn)
 
-        make(self.database)
+        async with self._writing:
+            make(self.database)
         if self._missed is not None:
             self._missed.append(make)
         self._wake()
@@ -109,13 +115,15 @@ class Store:
                         await asyncio.sleep(0)
                 await asyncio.to_thread(fresh.env.sync, True)
                 # Two steps for each one that the follower takes, so that the copy catches up under any load.
-                while missed:
-                    for step in missed[:2]:
-                        step(fresh)
-                    del missed[:2]
-                    if missed:
-                        await asyncio.sleep(0)
-                self.database.adopt(fresh)
+                while True:
+                    async with self._writing:
+                        for step in missed[:2]:
+                            step(fresh)
+                        del missed[:2]
+                        if not missed:
+                            self.database.adopt(fresh)
+                            return
+                    await asyncio.sleep(0)
             finally:
                 self._missed = None
 

@@ -1,5 +1,6 @@
 """What reopens the job of clearing an erasure, and which parked events it takes."""
 
+import asyncio
 import contextlib
 import json
 from itertools import count
@@ -32,7 +33,7 @@ def after_erasure(tmp_path):
     entries = count(1)
 
     def apply(*commands):
-        store.apply([(Position(1, seq := next(entries), seq * 1000), log_entry(commands)[1])])
+        asyncio.run(store.apply([(Position(1, seq := next(entries), seq * 1000), log_entry(commands)[1])]))
         return store
 
     with contextlib.closing(Store(tmp_path)) as store:

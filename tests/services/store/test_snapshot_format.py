@@ -14,11 +14,11 @@ from millpond_services.store.tables.versions import Persist
 from millpond_services.writes import Put, Stamp
 
 
-def write(*stores, seq):
+async def write(*stores, seq):
     command = Persist(Stamp(seq, seq, 0), Put("lane", f"text {seq}"), f"{seq:064x}", {"text": 1}, {})
     entry = Position(1, seq, seq * 1000), log_entry([command])[1]
     for store in stores:
-        store.apply([entry])
+        await store.apply([entry])
 
 
 def rows(store):
@@ -34,7 +34,7 @@ def dumped(tmp_path_factory):
 
     with contextlib.closing(Store(tmp_path_factory.mktemp("dumped"))) as store:
         for seq in range(1, 6):
-            write(store, seq=seq)
+            asyncio.run(write(store, seq=seq))
         return asyncio.run(dump()), rows(store)
 
 
@@ -59,7 +59,7 @@ def test_a_changed_or_shortened_snapshot_is_damaged(dumped, choices):
 
 async def test_a_failed_install_changes_nothing(dumped, tmp_path):
     with contextlib.closing(Store(tmp_path)) as store:
-        write(store, seq=9)
+        await write(store, seq=9)
         before = rows(store)
         with pytest.raises(snapshot.Damaged):
             await store.install(snapshot.in_thread([dumped[0][:-1]]))
@@ -70,10 +70,10 @@ async def test_a_failed_install_changes_nothing(dumped, tmp_path):
 
 async def test_a_store_that_is_rewritten_while_it_applies_the_log_equals_one_that_is_not(tmp_path):
     with contextlib.closing(Store(tmp_path / "a")) as store, contextlib.closing(Store(tmp_path / "b")) as other:
-        write(store, other, seq=(seq := 1))
+        await write(store, other, seq=(seq := 1))
         rewriting = asyncio.create_task(store.rewrite())
         while not rewriting.done():
-            write(store, other, seq=(seq := seq + 1))
+            await write(store, other, seq=(seq := seq + 1))
             await asyncio.sleep(0)
         await rewriting
         assert rows(store) == rows(other)
@@ -81,8 +81,8 @@ async def test_a_store_that_is_rewritten_while_it_applies_the_log_equals_one_tha
 
 async def test_a_copy_that_is_under_way_fails_when_the_store_is_rewritten(tmp_path):
     with contextlib.closing(Store(tmp_path)) as store:
-        write(store, seq=1)
+        await write(store, seq=1)
         with pytest.raises(lmdb.Error), store.database.read() as txn:
             async for _ in snapshot.dump(txn):
                 await store.rewrite()
-        write(store, seq=2)
+        await write(store, seq=2)
