@@ -36,6 +36,7 @@ from tests.support.engines import Engine
 
 CAP_BYTES = 2_000_000_000
 DOORS = ["HTTP", "NATS"]
+AT_ONCE = 12
 
 
 def prose(size, ending="end"):
@@ -149,6 +150,19 @@ async def refusal(door, request):
     raise AssertionError("a request past the limit was taken")
 
 
+async def many_at_once(engine, door):
+    """How many of the longest requests are taken, the others being refused as `overloaded`; and the peak memory."""
+    requests, totals = [encoded(*mail(secrets.token_hex(4))) for _ in range(AT_ONCE)], []
+    sampling = asyncio.create_task(sample_memory(engine, totals))
+    answers = await asyncio.gather(*(door(*each) for each in requests), return_exceptions=True)
+    refusals = [each for each in answers if isinstance(each, Exception)]
+    assert all(isinstance(each, MillpondError) and each.code == "overloaded" for each in refusals), refusals
+    async with engine.client() as client:
+        await client.until_idle()
+    sampling.cancel()
+    return len(answers) - len(refusals), max(totals)
+
+
 async def measure(engine, shapes, names):
     print("| Request | Door | Reply, s | Searchable, s | Peak MB | A byte more: refused in, s | With |")
     print("|---|---|---|---|---|---|---|")
@@ -163,6 +177,9 @@ async def measure(engine, shapes, names):
                     f"| {shape} | {name} | {reply:.1f} | {searchable:.0f} | {peak:,.0f} | {refused:.2f} | {message} |"
                 )
                 slowest = max(slowest, refused)
+        if "mail" in shapes and "HTTP" in names:
+            taken, peak = await many_at_once(engine, doors["HTTP"])
+            print(f"| {AT_ONCE} mails at once: {taken} taken | HTTP | | | {peak:,.0f} | | |")
         # The broker's own client refuses what is past its `max_payload`, so only HTTP can be sent far more.
         others = [(name, "1,001 records", batch("larger", count=limits.RECORDS_PER_REQUEST + 1)) for name in names]
         others += [("HTTP", "100 MiB", _capture("larger", "note", "x" * 100 * limits.MIB))] * ("HTTP" in names)

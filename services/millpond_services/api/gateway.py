@@ -8,11 +8,11 @@ from aiohttp import web
 
 from millpond.discovery import KEY_PREFIX
 from millpond.errors import HTTP_STATUS, MillpondError, Refusal
-from millpond.wire.common import check_request_size
 from millpond.wire.keys import KEY_HEADER, Limit
 from millpond_services.api.access import grant_for, hash_of, read_limit
 from millpond_services.api.call import Grant
 from millpond_services.api.forwarding import Forwarder
+from millpond_services.api.uploads import Uploads
 from millpond_services.node import Node
 from millpond_services.store.tables.keys import Key, ValidKey
 
@@ -32,6 +32,7 @@ def json_response(body: bytes, status: int = 200) -> web.Response:
 class Gateway:
     def __init__(self, node: Node) -> None:
         self.node = node
+        self.uploads = Uploads()
         self._request: Callable[[str, bytes, float, dict[str, str] | None], Awaitable[bytes]] = node.broker.request
 
     async def listen(self) -> None:
@@ -53,7 +54,8 @@ class Gateway:
         if request.content_length is None or request.content_length > _SMALL_BODY:
             await self.grant(request)
         room = self.node.broker.nc.max_payload - _HEADER_ROOM
-        return await self.send(request, operation, await read_body(request, min(max_bytes, room)))
+        async with self.uploads.body(request, min(max_bytes, room)) as body:
+            return await self.send(request, operation, body)
 
     async def send(self, request: web.Request, operation: str, body: bytes, limit: Limit | None = None) -> bytes:
         """The operation's answer to `body`, asked as the request's caller. `limit` replaces the caller's own."""
@@ -71,12 +73,3 @@ class Gateway:
         if not secret.startswith(KEY_PREFIX):
             raise MillpondError("unauthorized", "send the engine's token or a key as `Authorization: Bearer <secret>`")
         return headers | {KEY_HEADER: hash_of(secret)}
-
-
-async def read_body(request: web.Request, max_bytes: int) -> bytes:
-    check_request_size(request.content_length or 0, max_bytes)
-    body = bytearray()
-    while chunk := await request.content.readany():
-        body += chunk
-        check_request_size(len(body), max_bytes)
-    return bytes(body)

@@ -12,7 +12,7 @@ from millpond import limits
 from millpond.errors import invalid
 from millpond.wire.common import raise_refusal
 from millpond.wire.keys import Limit
-from millpond_services.api.gateway import Gateway, read_body
+from millpond_services.api.gateway import Gateway
 from millpond_services.api.mcp.offer import Offer
 from millpond_services.api.mcp.tools import Tools
 
@@ -43,10 +43,10 @@ def add_routes(app: web.Application, gateway: Gateway) -> None:
             reply = await gateway.send(request, operation, msgspec.json.encode(fields), limit)
             return msgspec.json.decode(raise_refusal(reply), type=dict[str, Any])
 
-        body = await read_body(request, limits.REQUEST_BYTES)
         # On a thread, because the first import would hold up the store in this process for a second.
         server = server or await asyncio.to_thread(import_module, "millpond_services.api.mcp.server")
-        response: web.Response = await server.answer_http(Tools(offer, ask), request, body)
+        async with gateway.uploads.body(request, limits.REQUEST_BYTES) as body:
+            response: web.Response = await server.answer_http(Tools(offer, ask), request, body)
         return response
 
     app.router.add_route("*", "/mcp", mcp)
