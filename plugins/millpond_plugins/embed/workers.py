@@ -15,7 +15,7 @@ from millpond.wire.plugins import Urgency
 
 T = TypeVar("T")
 
-_NICENESS = 10
+_NICENESS = 15
 
 _Queue = queue.PriorityQueue[tuple[int, int, Callable[[], None]]]
 
