@@ -33,6 +33,7 @@ MORE = {
     "e_property connect": {"sr_ids": None},
     "e_property disconnect": {"sr_ids": None},
     "e_property find": {"properties": None, "match": None, "label": "bird"},
+    "e_system was_erased": {"rows": [["heron", "0" * 64]]},
     "e_timeline changes": {"query": None},
 }
 """What else makes an action's request valid. A new action whose request is refused as `invalid` needs a line here."""

@@ -50,3 +50,11 @@ async def test_erasing_a_successor_closes_the_chain_and_a_restore_agrees(tmp_pat
         lose_all_but_the_archive(engine)
         async with engine.start().client() as client:
             assert {lane: await standing(client, lane) for lane in expected} == expected
+
+
+async def test_a_read_of_the_past_names_a_successor_only_while_it_stood(client, lane):
+    _, b, c = await chain(client, lane)
+    then = (await client.read(c)).srs[0].ingested_at
+    await system(client, "delete", sr_ids=[c])
+    named = [(await client.read(b, as_of=as_of)).srs[0].superseded_by or None for as_of in (then, "2999-01-01")]
+    assert named == [c, None]

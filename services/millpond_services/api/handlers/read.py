@@ -38,20 +38,29 @@ def _version(call: Call, txn: Txn, sr_id: str, as_of: int | None) -> tuple[bytes
     if found is None or as_of is None:
         return found
     place, current = found
+    if (record := _as_it_stood(txn, place, as_of)) is None:
+        return None
+    record.successor = None
+    if "sr_superseded" in _past(txn, place, as_of):
+        others = (records.lookup(txn, each) for each in (current.superseded_by, current.successor) if each)
+        record.successor = next((each[1].sr_id for each in others if each and _as_it_stood(txn, each[0], as_of)), None)
+    return place, record
+
+
+def _as_it_stood(txn: Txn, place: bytes, as_of: int) -> records.Record | None:
+    """None if it was not yet written then, or was deleted."""
     # By time and not by number: what came from a peer may have been written before what was here already.
     versions = [version for version in records.history(txn, place) if version.updated_at <= as_of]
     if not versions:
         return None
-    record = max(versions, key=lambda version: version.updated_at)
-    past = {
-        change.event_type: change.at
-        for _, change in changes.indexed_changes(txn, changes.TRAILS, place)
-        if change.at <= as_of
-    }
-    if past.get("sr_deleted", 0) > max(record.updated_at, past.get("sr_undeleted", 0)):
-        return None
-    record.successor = current.superseded_by if "sr_superseded" in past else None
-    return place, record
+    record, past = max(versions, key=lambda version: version.updated_at), _past(txn, place, as_of)
+    return None if past.get("sr_deleted", 0) > max(record.updated_at, past.get("sr_undeleted", 0)) else record
+
+
+def _past(txn: Txn, place: bytes, as_of: int) -> dict[str, int]:
+    """When each type of event had last happened to the record."""
+    trail = changes.indexed_changes(txn, changes.TRAILS, place)
+    return {change.event_type: change.at for _, change in trail if change.at <= as_of}
 
 
 _SUMMARY = "Read whole records by id or key, as they are or as they were."
