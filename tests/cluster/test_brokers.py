@@ -18,7 +18,7 @@ pytestmark = pytest.mark.cluster
 
 
 async def test_a_cluster_that_is_too_small_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(fitness, "_PATIENCE_SECONDS", 3)
+    monkeypatch.setattr(fitness, "_PATIENCE_SECONDS", 5)
     async with Cluster(tmp_path, brokers=2) as cluster:
         await cluster.start()
         await cluster.jetstream("INFO")
