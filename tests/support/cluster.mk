@@ -15,7 +15,7 @@ test-cluster: setup .tools/cluster/installed $(CLUSTER_SERVER)
 test-faults: setup $(CLUSTER_SERVER)
 	$(BIN)/pytest tests/cluster/test_faults.py $(ARGS)
 
-bench-failover: $(CLUSTER_SERVER)
+bench-failover bench-sizing: $(CLUSTER_SERVER)
 
 $(CLUSTER_SERVER): scripts/fetch-nats-server | system
 	scripts/fetch-nats-server $(@D)
