@@ -19,6 +19,7 @@ from millpond.wire.plugins import URGENCY_HEADER, Batch, BatchReply, Health, Urg
 QUESTION_SECONDS = 2
 _HEALTH_SECONDS = 2
 _BREAKER_SECONDS = 0.25
+_STALL_SECONDS = 0.1
 _PARALLEL_CALLS = 4
 
 T = TypeVar("T")
@@ -94,7 +95,11 @@ class PluginClient:
             await asyncio.wait([self._start_probe()], timeout=0.25 if self._down_since > 0 else _HEALTH_SECONDS)
         if self._health is None:
             return None
-        answers = await self._invoke([item], kind, "question", min(self.plugin.timeout, QUESTION_SECONDS))
+        seconds, started = min(self.plugin.timeout, QUESTION_SECONDS), time.monotonic()
+        answers = await self._invoke([item], kind, "question", seconds)
+        if isinstance(answers, PluginFault) and time.monotonic() - started > seconds + _STALL_SECONDS:
+            # The time ran out while this process was busy, as it is when it loads a large lane.
+            answers = await self._invoke([item], kind, "question", seconds)
         if isinstance(answers, PluginFault):
             self._start_probe()
             return None

@@ -14,9 +14,10 @@ from millpond_services.query.arrays import Scores
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.query.entries import with_excerpt
 from millpond_services.query.excerpts import EXCERPT_CHARS, excerpt
-from millpond_services.query.question import Question, read_question
+from millpond_services.query.question import Question, reading
 from millpond_services.query.rerank import RERANK_BATCH, passage, rerank
-from millpond_services.query.signals import Candidates, joined_signals, measure, recency
+from millpond_services.query.signals import Candidates, Wording, joined_signals, measure, recency
+from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import records, vectors
 
@@ -65,14 +66,18 @@ async def rank(call: Call, request: Find, count: int, seen: _Seen | None = None)
     config = call.node.config
     clock = windows.Clock.of(request, config.settings.timezone, seen.now if seen else None)
     interval = windows.requested_interval(request, clock)
-    question = await read_question(call.engine, request.query, clock)
     shown = np.frombuffer(seen.places if seen else b"", ">u8")
     wanted = max(count, RERANK_BATCH - len(shown)) if request.rerank else count
+
+    def look_up(txn: Txn, view: LaneView) -> Wording:
+        allowed = filters.allowed_for_find(txn, view, request, interval)
+        return Wording(txn, view, question, allowed, max(DEPTH, len(shown) + wanted + 1))
+
+    async with reading(call.engine, request.query, clock) as question:
+        with call.views() as (txn, views):
+            early = {(view, view.revision): look_up(txn, view) for view in views}
     with call.views() as (txn, views):
-        pools = []
-        for view in views:
-            allowed = filters.allowed_for_find(txn, view, request, interval)
-            pools.append(measure(txn, view, question, allowed, max(DEPTH, len(shown) + wanted + 1)))
+        pools = [measure(txn, early.get((view, view.revision)) or look_up(txn, view), question) for view in views]
         hits, total = _best_hits(txn, pools, question, request, config.profile.weights, shown, wanted)
         judged = hits[: max(0, RERANK_BATCH - len(shown))] if request.rerank else []
         by_name = {view.name: view for view in views}
@@ -108,9 +113,12 @@ def _best_hits(
         places = np.array([pool.view.number << 32 for pool in pools])[owner] + docs
         order = order[~np.isin(places[order], shown.astype(np.int64))]
     hits = []
-    for at in order[:count].tolist():
-        hit = _hit(txn, pools[owner[at]], int(docs[at]), question)
-        hit.entry.score = round(float(scores[at]), 6)
+    first = order[:count]
+    for at, pool, doc, score in zip(
+        *(each.tolist() for each in (first, owner[first], docs[first], scores[first])), strict=True
+    ):
+        hit = _hit(txn, pools[pool], doc, question)
+        hit.entry.score = round(score, 6)
         if request.explain:
             hit.entry.explain = {name: round(float(part[at]), 6) for name, part in parts.items()}
         hits.append(hit)

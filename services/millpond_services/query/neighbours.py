@@ -18,16 +18,15 @@ _LATER_SHARE = 0.4
 _FULL_TURN = 25
 _FILLER, _FULL_THOUGHT = 1, 5
 """In terms: a message gains nothing from its neighbours at the first length, and everything from the second."""
-
-
-def _step(links: Docs, docs: Docs) -> Docs:
-    return np.where(docs < 0, -1, links[docs])
+_OFFSETS = range(-_REACH, _REACH + 1)
+_IN_BETWEEN = np.array([[0 < at < end or end < at < 0 for at in _OFFSETS] for end in _OFFSETS], np.float32)
+"""For each neighbour, which of the others lie between it and the record."""
 
 
 def with_neighbours(view: LaneView, seeds: Docs, allowed: Mask) -> Docs:
     """The seeds, the message before each and the two after it, where an answer would be."""
     following = view.after[seeds]
-    docs: Docs = distinct(np.concatenate([seeds, view.before[seeds], following, _step(view.after, following)]))
+    docs: Docs = distinct(np.concatenate([seeds, view.before[seeds], following, view.after[following]]))
     docs = docs[docs >= 0]
     return docs[allowed[docs]]
 
@@ -45,12 +44,11 @@ def thread_signals(
     around = np.empty((2 * _REACH + 1, len(docs)), np.intp)
     around[_REACH] = docs
     for hop in range(1, _REACH + 1):
-        around[_REACH - hop] = _step(view.before, around[_REACH - hop + 1])
-        around[_REACH + hop] = _step(view.after, around[_REACH + hop - 1])
+        around[_REACH - hop] = view.before[around[_REACH - hop + 1]]
+        around[_REACH + hop] = view.after[around[_REACH + hop - 1]]
     there = around >= 0
-    lengths = view.length[around] * there.astype(np.float32)
-    ends = np.cumsum(lengths, axis=0)
-    between = np.maximum(ends[_REACH - 1] - ends, ends - lengths - ends[_REACH]).clip(0)
+    lengths = view.length[around].astype(np.float32) * there
+    between = _IN_BETWEEN @ lengths
     fade = np.exp(between / -_WORDS_FADE) * there
     fade[_REACH + 1 :] *= _LATER_SHARE
 
@@ -70,15 +68,14 @@ def thread_signals(
         view.asks[earlier]
         * there[:_REACH]
         * np.exp(between[:_REACH] / -_ANSWER_FADE)
-        * (bm25[earlier] / top - own_words).clip(0)
+        * np.maximum(0, bm25[earlier] / top - own_words)
     )
     nearby_words = share_of_best(words.rarity @ saturated(counts, 1.0))
     whole_words, whole_meaning = _whole_threads(words, docs, meaning)
     alone = threads == 0
+    nearby_words = np.maximum(nearby_words * substance, np.minimum(own_words, nearby_words))
     return {
-        "nearby_words": np.where(
-            alone, own_words, np.maximum(nearby_words * substance, np.minimum(own_words, nearby_words))
-        ),
+        "nearby_words": np.where(alone, own_words, nearby_words),
         "nearby_meaning": (say * cosines[cells]).sum(axis=0) / say.sum(axis=0),
         "thread_words": np.where(alone, own_words, whole_words),
         "thread_meaning": np.where(alone, meaning, whole_meaning),

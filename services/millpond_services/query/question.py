@@ -1,7 +1,9 @@
 """Reads a question once, for every lane: its terms, its vector and its dates."""
 
 import asyncio
+import contextlib
 import re
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from millpond import times
@@ -54,11 +56,21 @@ def plain_question(text: str, clock: Clock) -> Question:
     return Question(text, clock, list(dict.fromkeys(telling))[:_MOST_TERMS], identifiers, bool(_ASKS_WHEN.search(text)))
 
 
-async def read_question(engine: Engine, text: str, clock: Clock) -> Question:
+@contextlib.asynccontextmanager
+async def reading(engine: Engine, text: str, clock: Clock) -> AsyncIterator[Question]:
+    """Within the block the question has its terms and dates, while the encoder is at work; after it, its vector too."""
     question, node = plain_question(text, clock), engine.node
-    await asyncio.gather(add_vector(engine, question), add_dates(node, question), add_lemmas(node, question))
+    vector = asyncio.create_task(add_vector(engine, question))
+    try:
+        # The encoder takes longest, and its request needs two turns of the loop to get out.
+        for _ in range(2):
+            await asyncio.sleep(0)
+        await asyncio.gather(add_dates(node, question), add_lemmas(node, question))
+        yield question
+        await vector
+    finally:
+        vector.cancel()
     question.degraded.sort()
-    return question
 
 
 async def add_vector(engine: Engine, question: Question) -> None:

@@ -38,23 +38,31 @@ class Candidates:
     """How much of the question the lane's best keyword match covers, from 0 to 1."""
 
 
-def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: int) -> Candidates:
-    """Each index offers `depth` candidates, so the scoring does not grow with the lane, though the scans do."""
-    words = Matches(txn, view, question.terms, WORD, TAG)
-    values = Matches(txn, view, question.terms, VALUE)
-    bm25 = words.bm25()
+class Wording:
+    """What a lane offers for a question's words and dates. It holds for as long as the view's `revision` stays."""
+
+    def __init__(self, txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: int) -> None:
+        """Each index offers `depth` candidates, so the scoring does not grow with the lane, though the scans do."""
+        self.view, self.allowed, self.depth = view, allowed, depth
+        self.words = Matches(txn, view, question.terms, WORD, TAG)
+        self.values = Matches(txn, view, question.terms, VALUE)
+        self.bm25 = self.words.bm25()
+        self.intervals = [windows.span_interval(span.start, span.end, "", question.clock) for span in question.spans]
+        dated = [allowed & windows.find_window(view, each, _DAYS_BEFORE, _DAYS_AFTER) for each in self.intervals[:3]]
+        self.searches = [(allowed, depth), *((among, depth // 2) for among in dated)]
+        self.seeds = [
+            self.values.top(self.bm25, allowed, depth // 2),
+            *(self.words.top(self.bm25, among, count) for among, count in self.searches),
+            *(np.flatnonzero(among)[: depth // 2] for among in dated),
+        ]
+
+
+def measure(txn: Txn, wording: Wording, question: Question) -> Candidates:
+    view, words, values, bm25, seeds = wording.view, wording.words, wording.values, wording.bm25, wording.seeds
     index = view.vectors(txn, question.model) if question.model and question.vector is not None else None
-    intervals = [windows.span_interval(span.start, span.end, "", question.clock) for span in question.spans]
-
-    def offered(among: Mask, count: int) -> list[Docs]:
-        near = [index.nearest(txn, question.vector, among, count)] if index and question.vector is not None else []
-        return [words.top(bm25, among, count), *near]
-
-    seeds = [*offered(allowed, depth), values.top(bm25, allowed, depth // 2)]
-    for interval in intervals[:3]:
-        at_the_time = allowed & windows.find_window(view, interval, _DAYS_BEFORE, _DAYS_AFTER)
-        seeds += [*offered(at_the_time, depth // 2), np.flatnonzero(at_the_time)[: depth // 2]]
-    docs = with_neighbours(view, np.concatenate(seeds), allowed)
+    if index and question.vector is not None:
+        seeds = [*seeds, *(index.nearest(txn, question.vector, among, count) for among, count in wording.searches)]
+    docs = with_neighbours(view, np.concatenate(seeds), wording.allowed)
     if not len(docs):
         return Candidates(view, docs, {}, {}, 0)
 
@@ -64,27 +72,28 @@ def measure(txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: 
         closest, whole = index.cosines(txn, question.vector, docs)
         meaning = _CLOSEST_CHUNK_SHARE * closest + (1 - _CLOSEST_CHUNK_SHARE) * (whole @ question.vector)
         # In threads, small talk is close to everything. A few candidates say little about what is common.
-        common = whole @ whole.sum(axis=0) / (len(docs) + _FEW_CANDIDATES)
+        common = whole @ (np.ones(len(docs), np.float32) @ whole) / (len(docs) + _FEW_CANDIDATES)
         # A record whose vectors are still on their way is taken to mean what its words say.
         if not (has := index.has(docs)).all():
             meaning = np.where(has, meaning, share_of_best(bm25[docs]) * max(0.5, meaning.max()))
             common = np.where(has, common, common.sum() / max(1, has.sum()))
         distinct = -common * np.count_nonzero(view.thread[docs]) / len(docs)
-    top = max(float(bm25[docs].max()), 1e-9)
-    own = {"words": bm25[docs] / top, "meaning": meaning}
+    own_words = bm25[docs]
+    top = max(float(own_words.max()), 1e-9)
+    own = {"words": own_words / top, "meaning": meaning}
     # The cosine of an unrelated record, as far as the pool shows it.
-    unrelated = float(meaning[best(meaning, depth)].min())
-    relevance = np.maximum(own["words"], share_of_best(meaning - unrelated).clip(0))
+    unrelated = float(meaning[best(meaning, wording.depth)].min())
+    relevance = np.maximum(own["words"], share_of_best(meaning - unrelated))
     is_code = np.array([term in question.identifiers for term in words.terms], bool)
     held, named = words.of(docs), values.of(docs)
     names_a_value = held.summed((values.holders > 0)[held.term] * 1.0)
     signals = own | {
         "distinct": distinct,
         "rare_words": held.summed(1 / words.holders[held.term]) / max(1, len(words.terms)),
-        "identifier": held.summed(is_code[held.term] / np.sqrt(words.holders[held.term])).clip(0, 1),
+        "identifier": np.minimum(1, held.summed(is_code[held.term] / np.sqrt(words.holders[held.term]))),
         **thread_signals(words, docs, bm25, top, meaning, unrelated),
-        "property": np.where(view.bare[docs], names_a_value, named.summed(1 / named.weight)).clip(0, 1),
-        "date": _closeness(view, docs, intervals),
+        "property": np.minimum(1, np.where(view.bare[docs], names_a_value, named.summed(1 / named.weight))),
+        "date": _closeness(view, docs, wording.intervals),
         "when": view.dated[docs] * (1.0 if question.asks_when else _DATED_ANYWAY * relevance),
         "personal": view.personal[docs] / 255 * relevance,
         "opening": (view.before[docs] < 0) * relevance,

@@ -35,7 +35,7 @@ class LaneView:
     live: Mask
     current: Mask
     before: Docs
-    """The current record before this one in its thread, or -1."""
+    """The current record before this one in its thread, or -1. It and `after` end in a spare -1, which -1 leads to."""
     after: Docs
     dated: Mask
     """Whether the text mentions a time."""
@@ -44,6 +44,8 @@ class LaneView:
         self.name = name
         self.number = number
         self.size = 0
+        self.revision = 0
+        """Goes up whenever the columns or spans change."""
         self.spans: NDArray[Any] = np.zeros(0, SPAN)
         self.placement: tuple[object, tuple[NDArray[np.int64], Mask]] | None = None
         """The last result of `windows.content_times`, with what it was asked."""
@@ -72,7 +74,7 @@ class LaneView:
 
     def refresh(self, txn: Txn) -> None:
         if COLUMNS.name in self.outdated or SPANS.name in self.outdated:
-            self.placement = None
+            self.placement, self.revision = None, self.revision + 1
         if docs := self.outdated.pop(COLUMNS.name, None):
             self._load_columns(txn, docs)
         if docs := self.outdated.pop(SPANS.name, None):
@@ -94,8 +96,9 @@ class LaneView:
         at = rows["doc"].astype(np.intp)
         self.size = max(self.size, int(at.max(initial=-1)) + 1)
         for name in self._room:
-            self._room[name] = grown(self._room[name], self.size)
-            setattr(self, name, self._room[name][: self.size])
+            self._room[name] = grown(self._room[name], self.size + 1)
+            setattr(self, name, self._room[name][: self.size + (name in ("before", "after"))])
+        self.before[-1] = self.after[-1] = -1
         changed = at if docs is None else np.array([doc for doc in docs if doc < self.size], np.intp)
         threads = distinct(np.concatenate([self.thread[changed], rows["thread"]]))
         self._count(changed, -1)
