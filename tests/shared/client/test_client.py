@@ -87,10 +87,11 @@ async def test_an_absent_engine_and_a_wrong_token_are_told_apart(engine, scheme)
 async def test_a_call_fails_with_its_connection_and_the_next_one_connects_again(tmp_path):
     with Engine(tmp_path, profiles=profile()) as engine:
         async with engine.client(timeout=3600) as client, engine.nats() as listener:
-            silent = await listener.subscribe("millpond.api.e_silent")
+            calls = await listener.subscribe("millpond.api.e_gather")
             await listener.flush()
-            waiting = asyncio.ensure_future(client.call("e_silent"))
-            await silent.next_msg(60)
+            engine.children()["front"].suspend()
+            waiting = asyncio.ensure_future(client.call("e_gather", action="count"))
+            await calls.next_msg(60)
             engine.kill_all()
             with pytest.raises(TryAgain):
                 await waiting
