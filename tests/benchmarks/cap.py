@@ -7,6 +7,7 @@ engine reads or writes count against it, unless they were cached before.
 Each request is sent over HTTP and over NATS, to one engine. It passes once nothing is pending, no component has
 skipped or failed a record, and `find` gives a record for the word that its text ends with. Peak memory is the private
 memory of all the processes, sampled ten times a second. One that is too large must be refused as `too_large`.
+The real encoder needs some minutes for each 32 MiB of text.
 """
 
 import argparse

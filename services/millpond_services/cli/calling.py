@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from millpond import discovery
-from millpond.errors import MillpondError, Refusal, TryAgain
+from millpond.errors import MillpondError, Refusal, SetupError, TryAgain, invalid
 from millpond_services.cli.output import plain, print_json
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ def reporting_refusals(*, as_json: bool) -> Iterator[None]:
     """Ends the command with the refusal's message and exit code."""
     try:
         yield
-    except MillpondError as error:
+    except (MillpondError, SetupError) as raised:
+        error = raised if isinstance(raised, MillpondError) else invalid(str(raised))
         if as_json:
             print_json(Refusal(error.problem))
         print(f"millpond: {plain(error.message)}", file=sys.stderr)

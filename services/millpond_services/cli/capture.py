@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from millpond import discovery
-from millpond.errors import MillpondError, SetupError
-from millpond_services.cli.engine import Conf, Data
-from millpond_services.cli.session import REFUSED, Json, plain, print_json, print_table, with_client
+from millpond.errors import MillpondError
+from millpond_services.cli.engine import Conf, Data, data_folder
+from millpond_services.cli.session import REFUSED, Json, plain, print_json, print_table, reporting_refusals, with_client
 from millpond_services.cli.summaries import described, print_summary
 
 if TYPE_CHECKING:
@@ -84,16 +83,13 @@ def source(
     from millpond.logs import configure_logs
     from millpond_services.sources.running import Runner, run_all
 
-    try:
+    with reporting_refusals(as_json=as_json):
         declared = SourcesFile(conf).connectors("sources")
-    except SetupError as error:
-        print(f"millpond: {error}", file=sys.stderr)
-        raise typer.Exit(REFUSED) from None
     if not declared or set(names or ()) - declared.keys():
         known = ", ".join(declared) or "none; name its folder with --conf"
         raise typer.BadParameter(f"sources.yaml declares {known}")
     configure_logs("source")
-    folder = (data or discovery.default_data_folder()).absolute()
+    folder = data_folder(data)
     reports: dict[str, dict[str, object]] = {}
 
     async def run(client: "Client") -> None:

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 import typer
 
-from millpond import discovery, limits
+from millpond import limits
 from millpond.errors import MillpondError, SetupError, TryAgain
-from millpond_services.cli.engine import Conf, Data
+from millpond_services.cli.engine import Conf, Data, data_folder
 from millpond_services.cli.session import REFUSED, Json, print_json, print_table
 
 app = typer.Typer()
@@ -95,7 +95,7 @@ async def _engine() -> list[Finding]:
 @app.command()
 def doctor(data: Data = None, conf: Conf = None, as_json: Json = False) -> None:
     """Check this machine's installation and the running engine, and name the remedy for each fault."""
-    folder = (data or discovery.default_data_folder()).absolute()
+    folder = data_folder(data)
     findings = [*_installation(conf), *_storage(folder), *asyncio.run(_engine())]
     healthy = all(each.state != "fail" for each in findings)
     if as_json:

@@ -17,6 +17,10 @@ Conf = Annotated[
 ]
 
 
+def data_folder(data: Path | None) -> Path:
+    return (data or discovery.default_data_folder()).absolute()
+
+
 @app.command()
 def serve(
     data: Data = None,
@@ -30,7 +34,7 @@ def serve(
     from millpond_services.launcher import serve as launcher
     from millpond_services.launcher.process import run_process
 
-    folder = (data or discovery.default_data_folder()).absolute()
+    folder = data_folder(data)
     addresses = launcher.Addresses(nats_port, http_port, nats_url)
     raise typer.Exit(run_process("serve", lambda: launcher.serve(load_config(conf), folder, addresses)))
 
@@ -48,6 +52,6 @@ def run(
     from millpond_services.launcher import run as launcher
     from millpond_services.launcher.process import run_process
 
-    folder = (data or discovery.default_data_folder()).absolute()
+    folder = data_folder(data)
     label = name or "+".join(services)
     raise typer.Exit(run_process(label, lambda: launcher.run(services, load_config(conf), folder, nats_url)))

@@ -39,7 +39,9 @@ def ingest(
     ],
     lane: Lane = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return once the records are searchable.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Take files again that were erased from the lane.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Take files and rows again that were erased from the lane.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Store notes, mail, documents, pages, feeds, chat exports and records. A second run changes nothing."""

@@ -1,16 +1,13 @@
 """`millpond backup`, `restore`, `erase` and `archive`."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from millpond import discovery
-from millpond.errors import SetupError, invalid
-from millpond_services.cli.engine import Conf, Data
+from millpond.errors import invalid
+from millpond_services.cli.engine import Conf, Data, data_folder
 from millpond_services.cli.session import REFUSED, Json, plain, print_json, reporting_refusals, with_client
 
 if TYPE_CHECKING:
@@ -61,7 +58,7 @@ def restore(
     """Put a backup into an empty data folder, for `millpond serve` to start from."""
     from millpond_services.store import backups
 
-    folder = (data or discovery.default_data_folder()).absolute()
+    folder = data_folder(data)
     with reporting_refusals(as_json=as_json):
         header, revoked = backups.restore(file.absolute(), folder, keep_keys=keep_keys)
     text = f"Restored {header.records:,} records. Start with: millpond serve --data {folder}"
@@ -99,16 +96,7 @@ def _segments(data: Path | None, conf: Path | None) -> "Segments":
     from millpond.config.load import load_config
     from millpond_services.archive.segments import Segments
 
-    return Segments.of(load_config(conf).settings, data or discovery.default_data_folder())
-
-
-@contextlib.contextmanager
-def _without_engine(*, as_json: bool) -> Iterator[None]:
-    with reporting_refusals(as_json=as_json):
-        try:
-            yield
-        except SetupError as error:
-            raise invalid(str(error)) from None
+    return Segments.of(load_config(conf).settings, data_folder(data))
 
 
 @archive.command()
@@ -116,7 +104,7 @@ def verify(data: Data = None, conf: Conf = None, as_json: Json = False) -> None:
     """Read every segment, and name what is damaged or missing. Needs no engine."""
     from millpond_services.archive import checking
 
-    with _without_engine(as_json=as_json):
+    with reporting_refusals(as_json=as_json):
         segments = _segments(data, conf)
         verdict = checking.verify(segments)
     summary = f"{segments.shelf}: {verdict.changes:,} changes in {verdict.segments:,} segments"
@@ -137,7 +125,7 @@ def abandon(data: Data = None, conf: Conf = None, yes: Yes = False, as_json: Jso
     """Give up the changes in damaged and missing segments, so that the rest can be restored. The last resort."""
     from millpond_services.archive import checking
 
-    with _without_engine(as_json=as_json):
+    with reporting_refusals(as_json=as_json):
         _confirm("Overwrite every damaged segment, and lose the changes in it?", yes=yes)
         faults = checking.abandon(_segments(data, conf))
     lines = [f"Gave up changes {fault.first} to {fault.last}." for fault in faults]
