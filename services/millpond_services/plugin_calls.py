@@ -5,7 +5,8 @@ import contextlib
 import os
 import time
 from collections.abc import Sequence
-from typing import Literal, TypeVar
+from functools import cache
+from typing import Any, Literal, TypeVar
 
 import aiohttp
 import msgspec
@@ -33,6 +34,11 @@ class PluginFault(Struct, frozen=True):
     status: int = 0
 
 
+@cache
+def _batch_of(kind: Any) -> type[BatchReply[Any]]:
+    return BatchReply[kind]
+
+
 class PluginClient:
     """Never raises for a plugin's sake. Reasons quote nothing from a reply, which might hold record text."""
 
@@ -40,6 +46,7 @@ class PluginClient:
         self.name = name
         self.plugin = plugin
         self._http = http
+        self._batch_url = plugin.route("invoke_batch")
         self._health: Health | None = None
         self._probe: asyncio.Task[bool] | None = None
         self._down_since = float("-inf")
@@ -153,8 +160,7 @@ class PluginClient:
         if not (self._health and self._health.batch):
             answer = await self._post(self.plugin.url, items[0], kind, urgency, timeout)
             return answer if isinstance(answer, PluginFault) else [answer]
-        url = self.plugin.route("invoke_batch")
-        reply = await self._post(url, Batch(list(items)), BatchReply[kind], urgency, timeout)  # type: ignore[valid-type]
+        reply = await self._post(self._batch_url, Batch(list(items)), _batch_of(kind), urgency, timeout)
         if isinstance(reply, PluginFault):
             return reply
         if len(reply.results) != len(items):

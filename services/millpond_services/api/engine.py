@@ -23,17 +23,16 @@ class Engine:
         """Do not await inside the block: the views move on with every write."""
         return self.store.database.read()
 
-    def models(self) -> list[Model]:
-        """Those whose vectors can answer a question, the complete one first; none until there are vectors."""
+    def models(self) -> tuple[list[Model], bool]:
+        """Those whose vectors can answer a question, the complete one first, and whether the model is changing."""
         version = self.node.config.plan.get("embed")
         with self.read() as txn:
-            serving, configured = serving_model(txn), find_model(txn, version or "")
+            serving = serving_model(txn)
+            if serving and serving.version == version:
+                return [serving], False
+            configured = find_model(txn, version or "")
+        usable = [configured] if configured else []
         # Under a new version of the same name, the encoder can no longer give the old vectors.
         if version and serving and Encoding.of(serving.version).model != Encoding.of(version).model:
-            return [serving, configured] if configured else [serving]
-        return [configured] if configured else []
-
-    def changing_model(self) -> bool:
-        with self.read() as txn:
-            serving = serving_model(txn)
-        return serving is not None and self.node.config.plan.get("embed") not in (None, serving.version)
+            usable.insert(0, serving)
+        return usable, bool(version and serving)

@@ -1,6 +1,5 @@
 """What travels between components, and what a component is."""
 
-from collections.abc import Awaitable, Callable
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -73,8 +72,3 @@ class Context(Protocol):
 
     async def park(self, event: WriteEvent, reason: str) -> None:
         """Keeps a refused write that nobody is waiting for."""
-
-
-RecordHandler = Callable[[list[RecordEvent], Context], Awaitable[list[RecordEvent]]]
-"""Takes a batch and returns the events for the next component. It may get the same batch again, and raises `TryAgain`
-to wait for something that is down."""

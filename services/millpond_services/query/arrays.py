@@ -27,12 +27,12 @@ def grown(array: NDArray[Any], size: int) -> NDArray[Any]:
 
 def best(scores: NDArray[Any], count: int) -> Docs:
     """The positions of the `count` highest scores, in no order."""
-    return np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
+    return scores.argpartition(-count)[-count:] if len(scores) > count else np.arange(len(scores))
 
 
 def distinct(numbers: NDArray[Any]) -> NDArray[Any]:
     """In order. On a few hundred numbers, `np.unique` takes five times as long."""
-    ordered = np.sort(numbers, axis=None)
+    (ordered := numbers.flatten()).sort()
     first = np.empty(len(ordered), bool)
     first[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])

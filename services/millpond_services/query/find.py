@@ -16,7 +16,7 @@ from millpond_services.query.entries import with_excerpt
 from millpond_services.query.excerpts import EXCERPT_CHARS, excerpt
 from millpond_services.query.question import Question, reading
 from millpond_services.query.rerank import RERANK_BATCH, passage, rerank
-from millpond_services.query.signals import Candidates, Wording, joined_signals, measure, recency
+from millpond_services.query.signals import Candidates, Wording, measure, recency, weighed_signals
 from millpond_services.query.views import LaneView
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import records, vectors
@@ -100,9 +100,8 @@ def _best_hits(
     pools = [pool for pool in pools if len(pool.docs)]
     if not pools:
         return [], 0
-    names = pools[0].signals
-    weighed = joined_signals(pools) * np.array([weights[name] for name in names])[:, None]
-    parts, scores = dict(zip(names, weighed, strict=True)), weighed.sum(axis=0)
+    weighed = weighed_signals(pools, weights)
+    parts, scores = dict(zip(pools[0].signals, weighed, strict=True)), weighed.sum(axis=0)
     if request.prefer_recent:
         parts["recency"] = weights["recency"] * recency(pools, scores)
         scores += parts["recency"]

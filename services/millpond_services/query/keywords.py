@@ -45,8 +45,8 @@ class Matches:
 
     def of(self, docs: Docs) -> "Held":
         """The postings of these documents, which must be in order."""
-        held = np.flatnonzero(mask_of(self.view.size, docs)[self.doc])
-        return Held(self.term[held], np.searchsorted(docs, self.doc[held]), self.weight[held], len(docs))
+        (held,) = mask_of(self.view.size, docs)[self.doc].nonzero()
+        return Held(self.term[held], docs.searchsorted(self.doc[held]), self.weight[held], len(docs))
 
     def bm25(self) -> Scores:
         lengths = self.view.length[self.doc] / self.view.mean_length

@@ -77,14 +77,14 @@ async def add_vector(engine: Engine, question: Question) -> None:
     if (name := engine.node.config.encoder) is None:
         return
     client, configured = engine.node.plugins[name], engine.node.config.plan["embed"]
-    models = engine.models()
+    models, changing = engine.models()
     for model in models:
         vector = await embed_question(client, Encoding.of(model.version), question.text)
         if vector is not None and len(vector) == model.width:
             question.model, question.vector = model, vector
             break
     lacking = question.model is None if models else not await client.seems_up()
-    partial = (question.model is None or question.model.version == configured) and engine.changing_model()
+    partial = (question.model is None or question.model.version == configured) and changing
     if lacking or partial:
         question.degraded.append(name)
 

@@ -120,18 +120,21 @@ def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) ->
     return closeness
 
 
-def joined_signals(pools: list[Candidates]) -> Scores:
-    """A row for each signal, on one scale.
+def weighed_signals(pools: list[Candidates], weights: dict[str, float]) -> Scores:
+    """A row for each signal, times its weight, on one scale for all lanes.
 
     A best keyword match counts as a best only if it covers much of the question, and no other lane's covers more: one
     chance word in common must not outweigh meaning.
     """
     strongest = max(_ENOUGH_COVERED, *(pool.strength for pool in pools))
-    relative = [name in _RELATIVE_TO_LANE for name in pools[0].signals]
-    each = [np.array([pool.signals[name] for name in pools[0].signals]) for pool in pools]
-    for pool, rows in zip(pools, each, strict=True):
-        rows[relative] *= pool.strength / strongest
-    return np.concatenate(each, axis=1)
+
+    def rows(pool: Candidates) -> Scores:
+        share, names = pool.strength / strongest, pools[0].signals
+        factors = [[weights[name] * (share if name in _RELATIVE_TO_LANE else 1)] for name in names]
+        weighed: Scores = np.concatenate([pool.signals[name] for name in names]).reshape(len(names), -1) * factors
+        return weighed
+
+    return np.concatenate([rows(pool) for pool in pools], axis=1)
 
 
 def recency(pools: list[Candidates], scores: Scores) -> Scores:

@@ -102,7 +102,8 @@ class VectorIndex:
 
     def _rows(self, docs: Docs) -> Docs:
         chunks = self._chunks[docs]
-        return np.repeat(self._first[docs] - np.cumsum(chunks) + chunks, chunks) + np.arange(chunks.sum())
+        starts: Docs = (self._first[docs] - chunks.cumsum() + chunks).repeat(chunks)
+        return starts + np.arange(len(starts))
 
     def _stored(self, txn: Txn, docs: Docs) -> Vector:
         if self._exact:
