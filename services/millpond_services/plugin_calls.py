@@ -160,7 +160,8 @@ class PluginClient:
         if not (self._health and self._health.batch):
             answer = await self._post(self.plugin.url, items[0], kind, urgency, timeout)
             return answer if isinstance(answer, PluginFault) else [answer]
-        reply = await self._post(self._batch_url, Batch(list(items)), _batch_of(kind), urgency, timeout)
+        replies = _batch_of(kind)  # type: ignore[arg-type]
+        reply = await self._post(self._batch_url, Batch(list(items)), replies, urgency, timeout)
         if isinstance(reply, PluginFault):
             return reply
         if len(reply.results) != len(items):
