@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from millpond_services.store.applier import apply_entries
 from millpond_services.store.tables import records
-from millpond_services.writes import Erase, Put, SetDeleted, Stamp, keyed_id
+from millpond_services.writes import Erase, Import, Put, SetDeleted, Stamp, keyed_id
 from tests.support.applying import START, BareStore
 
 NAMES = "ABCDE"
@@ -45,3 +45,19 @@ def test_a_record_is_replaced_just_while_a_live_one_follows_it_however_entries_a
             assert replaced == {each for each in live if followed_by_a_live_one(each, later, live)}
         apply_entries(at_once.database, store.log)
         assert at_once.rows() == store.rows()
+
+
+def test_a_successor_that_a_peer_names_before_sending_it_counts_once_it_arrives():
+    at = START // 1000
+    writes = [
+        Put("lane", "old", key="A"),
+        Import("lane", IDS["A"], "sr_superseded", at + 10, successor=IDS["B"]),
+        Import("lane", IDS["B"], "sr_updated", at + 20, put=Put("lane", "new", key="B"), ingested_at=at, version=1),
+    ]
+    with BareStore() as store, BareStore() as at_once:
+        for seq, write in enumerate(writes, 1):
+            store.persist((Stamp(START + seq * 1000, seq, 0), write))
+        apply_entries(at_once.database, store.log)
+        assert at_once.rows() == store.rows()
+        with store.database.read() as txn:
+            assert records.lookup(txn, IDS["A"])[1].successor == IDS["B"]

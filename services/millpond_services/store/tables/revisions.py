@@ -42,7 +42,6 @@ def write_version(
             vectors.drop(txn, place)
     if old is None or old.deleted:
         lanes.count_live(txn, place, 1)
-    if old and old.deleted:
         successions.reconsider(txn, new.sr_id)
     for other in new.supersedes:
         if old is None or other not in old.supersedes:

@@ -41,8 +41,8 @@ def link(txn: Txn, earlier: str, later: str) -> None:
 
 
 def reconsider(txn: Txn, sr_id: str) -> None:
-    """For a record that was hidden or shown."""
-    if _linked(txn, EARLIER, sr_id) or _linked(txn, LATER, sr_id):
+    """For a record that was hidden or shown, or is new: a peer may have named it as a successor before sending it."""
+    if EARLIER.last_key(txn) and (_linked(txn, EARLIER, sr_id) or _linked(txn, LATER, sr_id)):
         txn.buffer(_Unsettled).sr_ids.add(sr_id)
 
 
