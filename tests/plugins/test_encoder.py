@@ -3,6 +3,7 @@ import inspect
 import json
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -124,6 +125,32 @@ async def test_a_model_in_a_folder_on_a_processor_without_vnni(workers, folder, 
     graph = onnx.load(files.ModelFiles(str(folder)).graph(cross=False)).graph
     weights = [onnx.numpy_helper.to_array(each) for each in graph.initializer]
     assert max(np.abs(each).max() for each in weights if each.dtype == np.int8) == 63
+
+
+async def test_a_cache_that_cannot_be_written_only_costs_time(embedder, workers, folder, monkeypatch):
+    monkeypatch.setenv("MILLPOND_CACHE", str(folder / "config.json" / "cache"))
+    uncached = await vectors(Embedder(str(folder)), workers, ["The roof leaks."])
+    assert uncached.tolist() == (await vectors(embedder, workers, ["The roof leaks."])).tolist()
+
+
+def test_writers_with_one_process_id_can_share_a_cache(tmp_path):
+    """As containers have."""
+    path, data = tmp_path / "graph.onnx", bytes(range(256)) * 4096
+
+    def keep_and_read(_):
+        files._keep(path, data)
+        return path.read_bytes() == data
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(keep_and_read, range(40)))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("value", ["0", "-1", "two"])
+def test_a_thread_count_that_would_do_no_work_is_refused(monkeypatch, value):
+    monkeypatch.setenv("MILLPOND_ENCODER_THREADS", value)
+    with pytest.raises(SetupError, match="MILLPOND_ENCODER_THREADS"):
+        Workers()
 
 
 def test_a_model_that_lacks_a_layer_is_refused_by_name(folder):

@@ -1,7 +1,9 @@
 """A model's files: fetched by name or read from a folder, and turned once into a cached ONNX graph."""
 
+import contextlib
 import json
 import os
+import secrets
 import subprocess
 import sys
 from hashlib import blake2b
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from millpond.errors import SetupError
+from millpond.logs import log
 
 GRAPH_VERSION = 3
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
@@ -31,8 +34,13 @@ def _note(name: str) -> Path:
     return _cache() / f"{blake2b(name.encode(), digest_size=8).hexdigest()}.folder"
 
 
+def _readable(path: Path) -> bool:
+    """A shared cache may hold another user's files."""
+    return os.access(path, os.R_OK)
+
+
 def is_on_disk(name: str) -> bool:
-    return Path(name).expanduser().is_dir() or _note(name).exists()
+    return Path(name).expanduser().is_dir() or _readable(_note(name))
 
 
 class ModelFiles:
@@ -47,7 +55,7 @@ class ModelFiles:
 
     def _fetch(self) -> Path:
         note = _note(self.name)
-        if note.exists() and all((Path(note.read_text()) / file).exists() for file in _NEEDED):
+        if _readable(note) and all(_readable(Path(note.read_text()) / file) for file in _NEEDED):
             return Path(note.read_text())
         from huggingface_hub import snapshot_download
 
@@ -58,33 +66,46 @@ class ModelFiles:
                 f"the model {self.name} is not a folder, and fetching it from Hugging Face failed "
                 f"({type(error).__name__}); check `model` in plugins.yaml and the network"
             ) from None
-        _write(note, folder.encode())
+        _keep(note, folder.encode())
         return Path(folder)
 
     def settings(self, file: str) -> Any:
         path = self.folder / file
         return json.loads(path.read_bytes()) if path.exists() else {}
 
-    def graph(self, *, cross: bool) -> Path:
+    def graph(self, *, cross: bool) -> Path | bytes:
+        """Its file in the cache, or the graph itself if the cache cannot take it."""
         # Without VNNI, x86 sums pairs of products in 16 bits, which full-range weights would overflow.
         peak = 127 if _has_vnni() else 63
         sources = [(self.folder / file).resolve() for file in _NEEDED]
         stamps = [(str(source), source.stat().st_size, source.stat().st_mtime_ns) for source in sources]
         identity = f"{GRAPH_VERSION} {stamps} {peak} {cross}"
         path = _cache() / f"{blake2b(identity.encode(), digest_size=8).hexdigest()}.onnx"
-        if not path.exists():
+        if not _readable(path):
             arguments = [str(self.folder), str(peak), "relevance" if cross else "states"]
             command = [sys.executable, "-P", "-m", "millpond_plugins.embed.build", *arguments]
             built = subprocess.run(command, capture_output=True, check=False)
             if built.returncode:
                 reason = built.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit {built.returncode}"
                 raise SetupError(f"the model {self.name} could not be prepared: {reason}")
-            _write(path, built.stdout)
+            if not _keep(path, built.stdout):
+                return built.stdout
         return path
 
 
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_bytes(data)
-    draft.replace(path)
+def _keep(path: Path, data: bytes) -> bool:
+    """The file appears whole or not at all, whoever else writes it and whenever the power fails."""
+    draft = path.with_suffix(f".{secrets.token_hex(8)}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        log.warning("model_cache_unwritable", folder=str(path.parent), reason=error.strerror)
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        return False
+    return True

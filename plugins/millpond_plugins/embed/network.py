@@ -15,7 +15,7 @@ class Network:
     """`run` uses one thread, and any number of threads may call it at once."""
 
     def __init__(self, files: ModelFiles, *, cross: bool) -> None:
-        self.session = open_session(str(files.graph(cross=cross)))
+        self.session = open_session(files.graph(cross=cross))
         self.tokenizer = open_tokenizer(files.folder)
         self.max_tokens: int = min(512, files.config["max_position_embeddings"] - 2)
         self._segments = cross and files.config.get("type_vocab_size", 1) > 1

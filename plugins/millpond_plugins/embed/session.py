@@ -7,7 +7,7 @@ from typing import Any
 from tokenizers import Tokenizer
 
 
-def open_session(graph: str | bytes) -> Any:
+def open_session(graph: Path | bytes) -> Any:
     """A run uses one thread, and any number of threads may run the session at once."""
     # Unless this is set before its import, the runtime reports its use to its makers.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

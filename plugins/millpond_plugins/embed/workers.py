@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar, get_args
 
+from millpond.errors import SetupError
 from millpond.wire.plugins import Urgency
 
 T = TypeVar("T")
@@ -18,6 +19,14 @@ T = TypeVar("T")
 _NICENESS = 15
 
 _Queue = queue.PriorityQueue[tuple[int, int, Callable[[], None]]]
+
+
+def _thread_count() -> int:
+    if not (given := os.environ.get("MILLPOND_ENCODER_THREADS", "").strip()):
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not given.isdecimal() or not int(given):
+        raise SetupError(f"MILLPOND_ENCODER_THREADS is {given!r}; set it to 1 or more, or leave it unset")
+    return int(given)
 
 
 class Workers:
@@ -29,8 +38,7 @@ class Workers:
         prompt, bulk = _Queue(), _Queue()
         self._queues = {"question": prompt, "express": prompt, "main": bulk, "sweep": bulk}
         self._order = itertools.count()
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        for _ in range(int(os.environ.get("MILLPOND_ENCODER_THREADS") or cores)):
+        for _ in range(_thread_count()):
             threading.Thread(target=self._work, args=(prompt, 0), daemon=True).start()
             threading.Thread(target=self._work, args=(bulk, _NICENESS), daemon=True).start()
 
