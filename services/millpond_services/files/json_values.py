@@ -11,6 +11,7 @@ from millpond_services.files.items import OVERSIZE, BadFile
 _DECODER = json.JSONDecoder(strict=False)
 # Also comment lines, and the fence around JSON that was copied from a chat.
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:```|//|#)[^\n]*\n|```\Z)*+")
+_HEADING = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*+(?:```|//|#)[^\n]*\n)++")
 _CHUNK = 1 << 20
 
 Values = Iterator[tuple[int, Any]]
@@ -66,6 +67,12 @@ def file_values(file: TextIO) -> Values:
             return
         more = file.read(max(_CHUNK, len(text) - position))
         text, position, ended = text[position:] + more, 0, not more
+
+
+def unwrapped(document: bytes) -> bytes:
+    """Without the comment lines above it, or the fence around it."""
+    heading = _HEADING.match(document)
+    return document[heading.end() :].rstrip().removesuffix(b"```") if heading else document
 
 
 def _reason(error: Exception) -> str:

@@ -14,7 +14,7 @@ from millpond.wire.capture import PAYLOAD_BYTES
 from millpond_services.files.feeds import feed_items
 from millpond_services.files.items import OVERSIZE, BadFile, Capture, Failed, Item, Skipped
 from millpond_services.files.json_files import holds_records, json_records
-from millpond_services.files.json_values import Values, file_values, line_values
+from millpond_services.files.json_values import Values, file_values, line_values, unwrapped
 from millpond_services.files.mbox import is_mbox, read_mbox
 from millpond_services.files.rows import Rows
 from millpond_services.files.tables import table_records
@@ -104,7 +104,7 @@ def _json(path: Path, uri: str) -> Iterator[Item]:
     by_line = _is_by_line(path)
     read = line_values if by_line else file_values
     if not by_line and not holds_records(_values(path, read)):
-        yield Capture("webhook", uri, _whole(path))
+        yield Capture("webhook", uri, unwrapped(_whole(path)))
     else:
         yield from Rows(lambda: json_records(_values(path, read), uri), str(path), uri)
 

@@ -97,6 +97,12 @@ def test_each_file_is_read_skipped_or_named_as_bad(tmp_path, name, data, kind, e
     assert isinstance(item, kind) and expected in (item.source_type if kind is Capture else item.reason)
 
 
+@pytest.mark.parametrize("form", [b"%s", b"// exported\n%s\n", b"\xef\xbb\xbf```json\r\n%s\r\n```\r\n"])
+def test_a_json_document_is_captured_without_a_comment_or_fence_around_it(tmp_path, form):
+    [item] = read(tmp_path / "a.json", form % b'{"paid": true}')
+    assert item.payload.strip() == b'{"paid": true}'
+
+
 def test_a_missing_or_oversize_file_is_named(tmp_path):
     assert isinstance(next(read_file(tmp_path / "a.pdf")), Failed)
     with (tmp_path / "a.pdf").open("wb") as file:
