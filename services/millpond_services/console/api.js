@@ -8,7 +8,7 @@ export const key = {
   forget: () => sessionStorage.removeItem(KEY),
 };
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor({ code, message }) {
     super(message);
     this.code = code;

@@ -108,8 +108,8 @@ class Bucket:
                 if (written := await self._write(head, states.rows)) is None:
                     await asyncio.sleep(_LONGEST_REST)
                     return
-                head, again = written, states.more or not head.seq
-                if again:
+                was_empty, head = not head.seq, written
+                if states.more or was_empty:
                     continue
                 # The busier the store, the more changes to one entity share a write.
                 await asyncio.sleep(min(_LONGEST_REST, time.monotonic() - started))

@@ -55,9 +55,8 @@ class LinkedRecords:
                 raise too_large(
                     "the walk meets too many lanes or records; name `lanes` or `predicates`, or lower `depth`"
                 )
-            if packed:
-                for doc in np.frombuffer(packed, postings.POSTING)["doc"].tolist():
-                    record = RECORDS.get(self._txn, lanes.place_of(lane, doc))
-                    # The index ignores case, and ids do not.
-                    if record and not record.deleted and entity in linked_entities(record):
-                        yield record.sr_id
+            for doc in np.frombuffer(packed, postings.POSTING)["doc"].tolist():
+                record = RECORDS.get(self._txn, lanes.place_of(lane, doc))
+                # The index ignores case, and ids do not.
+                if record and not record.deleted and entity in linked_entities(record):
+                    yield record.sr_id

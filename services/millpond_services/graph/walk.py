@@ -27,6 +27,7 @@ Step = tuple[str, str, str, Direction]
 MAX_FRONTIER = 10_000
 MAX_PASSED = 200_000
 _EDGES_PER_NODE = 100
+_DIRECTIONS = {"outgoing": ["out"], "incoming": ["in"], "both": ["out", "in"]}
 
 
 class Stop(NamedTuple):
@@ -53,9 +54,7 @@ class Walk:
         self._settings = settings
         self._linked = linked
         self._record_of = record_of
-        self._directions = {"outgoing": "out", "incoming": "in", "both": "out in"}.get(
-            request.direction, request.direction
-        ).split()
+        self._directions = _DIRECTIONS.get(request.direction, [request.direction])
         self._predicates = set(request.predicates or ())
 
     def from_stop(self, stop: Stop) -> Iterator[tuple[Stop, list[Step]]]:
