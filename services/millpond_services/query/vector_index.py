@@ -21,7 +21,8 @@ _SAMPLE = 2048
 _TRAINING_ROUNDS = 6
 _GROWTH = 4
 """The codes are fitted again once the lane is this many times the size that they were fitted to."""
-_OVERFETCH = 4
+_OVERFETCH, _MOST_OVERFETCH, _ROWS_PER_OVERFETCH = 4, 16, 160_000
+"""The more rows there are, the more of them the codes put ahead of a close one by chance."""
 _ROUNDS = 4
 _LOAD_AT_ONCE = 8192
 
@@ -142,7 +143,8 @@ class VectorIndex:
         open_rows = self._alive[:total].copy()
         if not allowed.all():
             open_rows &= allowed[self._owners[:total]]
-        wanted = count if self._exact else count * _OVERFETCH
+        overfetch = min(_MOST_OVERFETCH, _OVERFETCH + int(np.count_nonzero(open_rows)) // _ROWS_PER_OVERFETCH)
+        wanted = count if self._exact else count * overfetch
         found = NO_DOCS
         # One long record can fill a round with its own chunks.
         for _ in range(_ROUNDS if total else 0):

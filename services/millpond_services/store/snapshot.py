@@ -20,8 +20,8 @@ from millpond_services.store.tables.position import REBASED, Position, position
 
 SNAPSHOT_FORMAT = 1
 MAGIC = b"millpond snapshot\n"
-_SLICE_BYTES = 2 * 1024 * 1024
-_SLICE_ROWS = 16_384
+_SLICE_BYTES = 512 * 1024
+_SLICE_ROWS = 4096
 _ROWS_AT_ONCE = 32
 _LARGEST_BLOCK = 512 * 1024 * 1024
 
@@ -47,6 +47,10 @@ class Rows(Struct, frozen=True, tag=True):
     rows: Pairs
 
 
+class _Unread(Struct, frozen=True, tag="Rows"):
+    """Rows that are passed over. Making objects of them in a thread would keep the interpreter from the store's calls."""
+
+
 class End(Struct, frozen=True, tag=True):
     sha256: str
     """Of every byte before this block."""
@@ -57,6 +61,7 @@ class Damaged(Exception):
 
 
 _read_block = msgspec.msgpack.Decoder(Header | Rows | End).decode
+_skim_block = msgspec.msgpack.Decoder(Header | _Unread | End).decode
 
 
 def header_of(txn: Txn) -> Header:
@@ -109,7 +114,8 @@ async def dump(txn: Txn) -> AsyncGenerator[bytes, None]:
 class Reader:
     """Takes a snapshot's bytes in pieces of any size. Until `finish` returns, they may yet prove to be `Damaged`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_rows: bool = True) -> None:
+        self._read = _read_block if with_rows else _skim_block
         self._unread = bytearray()
         self._digest = sha256()
         self._started = self._ended = False
@@ -139,7 +145,7 @@ class Reader:
 
     def _take(self, framed: bytes) -> Rows | None:
         try:
-            block = _read_block(zstandard.ZstdDecompressor().decompressobj().decompress(framed[4:]))
+            block = self._read(zstandard.ZstdDecompressor().decompressobj().decompress(framed[4:]))
         except (zstandard.ZstdError, msgspec.DecodeError, UnicodeError):
             raise Damaged("is damaged: a block fails its checksum") from None
         if isinstance(block, Header):
@@ -166,8 +172,8 @@ async def in_thread(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:
 
 
 def check(pieces: Iterable[bytes]) -> Header:
-    """Reads a whole snapshot, and raises `Damaged` unless it could be loaded."""
-    reader = Reader()
+    """Reads a whole snapshot, and raises `Damaged` unless it is as it was written."""
+    reader = Reader(with_rows=False)
     for piece in pieces:
         for _ in reader.blocks(piece):
             pass
