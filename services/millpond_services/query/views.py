@@ -77,11 +77,15 @@ class LaneView:
             self.placement, self.revision = None, self.revision + 1
         if docs := self.outdated.pop(COLUMNS.name, None):
             self._load_columns(txn, docs)
-        if docs := self.outdated.pop(SPANS.name, None):
+        if docs := self._take_outdated(SPANS.name):
             self._load_spans(txn, docs)
-        if docs := self.outdated.pop(VECTORS.name, None):
+        if docs := self._take_outdated(VECTORS.name):
             for index in self._indexes.values():
                 index.outdated |= docs
+
+    def _take_outdated(self, table: str) -> set[int]:
+        """A record that was made and erased since the last refresh may lie past the end."""
+        return {doc for doc in self.outdated.pop(table, ()) if doc < self.size}
 
     def vectors(self, txn: Txn, model: Model) -> VectorIndex:
         index = self._indexes.get(model.number)
