@@ -45,6 +45,7 @@ class Snapshots:
                         async with contextlib.aclosing(snapshot.dump(txn)) as pieces:
                             async for piece in pieces:
                                 file.write(piece)
+                                await store.questions.lull()
                 except OSError as error:
                     raise TryAgain(f"cannot write a snapshot in {folder}: {error.strerror}") from None
                 await asyncio.to_thread(self.shelf.write, _name(header.rank), Folder(folder).read("snapshot"))

@@ -11,7 +11,7 @@ from millpond_services.query.views import Views
 from millpond_services.store import snapshot
 from millpond_services.store.applier import Applied, apply_entries, applying
 from millpond_services.store.database import Database, Txn
-from millpond_services.store.pacing import in_slices
+from millpond_services.store.pacing import Questions, in_slices
 from millpond_services.store.roll import Roll
 from millpond_services.store.schema import TABLES
 from millpond_services.store.tables.position import Position, position
@@ -25,6 +25,7 @@ class Store:
         shutil.rmtree(self._scratch, ignore_errors=True)
         self.database = Database(folder, TABLES)
         self.views = Views()
+        self.questions = Questions()
         with self.database.read() as txn:
             self.position = position(txn)
         self.copying = asyncio.Lock()
