@@ -27,7 +27,7 @@ to wait for something that is down."""
 Trace = Callable[[str, Iterable[str], int], None]
 
 _EXPRESS_REST_SECONDS = 0.04
-_BULK_REST_SECONDS = 0.15
+_BULK_REST_SECONDS = 0.3
 _STORING_BATCH_BYTES = 32 * 1024
 """Queries and single writes wait for the batch that the store is at."""
 _CARRY_WRITES = ("validate", "persist")

@@ -6,7 +6,7 @@ from typing import Any
 import faiss
 import numpy as np
 
-from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, distinct, grown, rows_of
+from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, distinct, grown, mask_of, rows_of
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
@@ -23,6 +23,7 @@ _GROWTH = 4
 """The codes are fitted again once the lane is this many times the size that they were fitted to."""
 _OVERFETCH, _MOST_OVERFETCH, _ROWS_PER_OVERFETCH = 4, 16, 160_000
 """The more rows there are, the more of them the codes put ahead of a close one by chance."""
+_FEW_ALLOWED = 16
 _ROUNDS = 4
 _LOAD_AT_ONCE = 8192
 
@@ -140,9 +141,7 @@ class VectorIndex:
     def nearest(self, txn: Txn, question: Vector, allowed: Mask, count: int) -> Docs:
         """Up to `count` of the allowed documents, those with the closest chunks."""
         total = self._index.ntotal
-        open_rows = self._alive[:total].copy()
-        if not allowed.all():
-            open_rows &= allowed[self._owners[:total]]
+        open_rows = self._open_rows(allowed)
         overfetch = min(_MOST_OVERFETCH, _OVERFETCH + int(np.count_nonzero(open_rows)) // _ROWS_PER_OVERFETCH)
         wanted = count if self._exact else count * overfetch
         found = NO_DOCS
@@ -155,6 +154,13 @@ class VectorIndex:
                 break
             open_rows[self._rows(docs)] = False
         return found if len(found) <= count else found[best(self.cosines(txn, question, found)[0], count)]
+
+    def _open_rows(self, allowed: Mask) -> Mask:
+        total, count = self._index.ntotal, np.count_nonzero(allowed)
+        if count < len(allowed) // _FEW_ALLOWED:
+            return mask_of(total, self._rows(np.flatnonzero(allowed)))
+        alive = self._alive[:total]
+        return alive.copy() if count == len(allowed) else alive & allowed[self._owners[:total]]
 
     def _search(self, question: Vector, open_rows: Mask, count: int) -> Docs:
         options = None

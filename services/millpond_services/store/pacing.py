@@ -8,8 +8,7 @@ from time import perf_counter
 _SLICE_SECONDS = 0.001
 _PAUSE_SECONDS = 0.003
 _LULL_SECONDS = 0.025
-_TURNS = 8
-"""Of the event loop, to take a call from its socket to its next wait."""
+_IDLE_TURN_SECONDS = 20e-6
 
 
 async def in_slices(work: Generator[None, None, None]) -> None:
@@ -18,11 +17,18 @@ async def in_slices(work: Generator[None, None, None]) -> None:
     with contextlib.closing(work):
         for _ in work:
             if (paused := perf_counter()) > until:
-                for _ in range(_TURNS):
-                    await asyncio.sleep(0)
-                    if (now := perf_counter()) > paused + _PAUSE_SECONDS:
-                        break
-                until = now + max(_SLICE_SECONDS, (now - paused) / 2)
+                resumed = await _let_others_run(paused)
+                until = resumed + max(_SLICE_SECONDS, (resumed - paused) / 2)
+
+
+async def _let_others_run(paused: float) -> float:
+    """Turns the event loop until nothing else wants it, or for a moment at most. Returns the time."""
+    now, idle_turns = paused, 0
+    while idle_turns < 2 and now < paused + _PAUSE_SECONDS:
+        await asyncio.sleep(0)
+        before, now = now, perf_counter()
+        idle_turns = idle_turns + 1 if now - before < _IDLE_TURN_SECONDS else 0
+    return now
 
 
 class Questions:
