@@ -4,6 +4,9 @@ Each peer runs by itself, in process, keeps its data on disk and is given a whol
 `peers/` says how it is set up. All use all-MiniLM-L6-v2, and are warmed up before the clock starts. Questions and
 single writes go one at a time. The two slowest peers get only the first chats, unless `--chats` says otherwise; so
 beside each peer's recall stands Millpond's on the same questions. A run of all peers draws docs/peers.svg.
+
+A shared machine's speed drifts, so Millpond, its bare encoder and the tuned peers take turns over several rounds, each
+from nothing, and a figure is the median of the rounds. The other peers are far enough behind to run once.
 """
 
 import argparse
@@ -69,6 +72,11 @@ class Row(NamedTuple):
         chats = len({record["lane"] for record in data.records})
         return cls(name, chats, len(data.records) / load, 1e3 * median(finds), 1e3 * median(writes), recalls)
 
+    @classmethod
+    def middle(cls, rounds):
+        timings = {name: median(getattr(row, name) for row in rounds) for name in ("rate", "find_ms", "write_ms")}
+        return rounds[0]._replace(**timings)
+
 
 def first_chats(data, count):
     lanes = list(dict.fromkeys(record["lane"] for record in data.records))[:count]
@@ -119,6 +127,18 @@ def megabytes(engine):
     return sum(process.memory_full_info().pss for process in processes) / 1e6
 
 
+def measure_millpond(data):
+    """Its row, and beside it the reply to one write, idle memory, seconds to ready and the bare encoder's rate."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Engine(folder) as engine:
+            row, stored_ms = uvloop.run(millpond(engine, data))
+            idle = megabytes(engine)
+        started = time.perf_counter()
+        with engine:
+            ready = time.perf_counter() - started
+    return row, (stored_ms, idle, ready, len(data.records) / uvloop.run(bare_encoder(data.records)))
+
+
 def print_table(ours, peers, stored_ms, bare_rate):
     print("| Engine | Chats | Records/s to searchable | Find p50 | One write to searchable, p50 | Recall@10 |")
     print("|---|---|---|---|---|---|")
@@ -159,21 +179,19 @@ def main():
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="run only these")
     parser.add_argument("--chats", type=int, help="give every engine the first so many of the 10 chats")
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     data = first_chats(locomo(arguments.data), arguments.chats)
-    with tempfile.TemporaryDirectory() as folder:
-        with Engine(folder) as engine:
-            ours, stored_ms = uvloop.run(millpond(engine, data))
-            idle = megabytes(engine)
-        started = time.perf_counter()
-        with engine:
-            ready = time.perf_counter() - started
-    bare_rate = len(data.records) / uvloop.run(bare_encoder(data.records))
-    peers = {
-        name: measure_peer(arguments.peer_python, peer, first_chats(data, arguments.chats or peer.chats))
-        for name, peer in PEERS.items()
-        if name in arguments.peers
-    }
+    own, rows = [], {name: [] for name in PEERS if name in arguments.peers}
+    for turn in range(arguments.rounds):
+        own.append(measure_millpond(data))
+        for name in [name for name in rows if PEERS[name].tuned or not turn]:
+            some = first_chats(data, arguments.chats or PEERS[name].chats)
+            rows[name].append(measure_peer(arguments.peer_python, PEERS[name], some))
+    ours, peers = Row.middle([row for row, _ in own]), {name: Row.middle(each) for name, each in rows.items()}
+    stored_ms, idle, ready, bare_rate = map(median, zip(*(others for _, others in own), strict=True))
+    for each in [[row for row, _ in own], *rows.values()]:
+        print(f"{each[0].name}, by round:", *(f"{row.rate:,.0f}/s {row.find_ms:.1f} ms;" for row in each))
     print_table(ours, peers.values(), stored_ms, bare_rate)
     if len(peers) == len(PEERS):
         draw([ours, *peers.values()])

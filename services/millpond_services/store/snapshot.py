@@ -48,7 +48,7 @@ class Rows(Struct, frozen=True, tag=True):
 
 
 class _Unread(Struct, frozen=True, tag="Rows"):
-    """Rows that are passed over. Making objects of them in a thread would keep the interpreter from the store's calls."""
+    """Rows that are passed over. Decoding them in a thread would keep the interpreter from the store's calls."""
 
 
 class End(Struct, frozen=True, tag=True):
