@@ -3,6 +3,7 @@
 Nearly all records pass through the same few values, so each is decoded, and each move between two worked out, once.
 """
 
+import zlib
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
@@ -17,6 +18,13 @@ from millpond_services.store.tables.counters import Name
 Standing = Literal["done", "pending", "waiting", "failed"]
 
 _REMEMBERED = 512
+_USUAL = (
+    b"\xb0agent_properties\x93\xa7pending\xa0\xa0\xb0agent_properties\x93\xa4done\xa0\xa0"
+    b"\xaeplugin_wordnet\x93\xa4done\xbc1 leaves America/Los_Angeles\xa0\xadplugin_chrono\x93\xa4done\xb91 raw "
+    b'Europe/Asia/UTC\xa0\xa5embed\x93\xa4done\xd98["1","sentence-transformers/all-MiniLM-L6-v2",null,null]\xa0'
+    b"\xa7archive\x93\xa4done\xa0\xa0"
+)
+"""Deflate's preset dictionary, and so part of the store's format. Every record has a copy of its steps."""
 
 
 class Step(Struct, frozen=True, array_like=True, gc=False):
@@ -34,12 +42,13 @@ class Steps(Struct, frozen=True):
 
 
 def pack(by_name: Mapping[str, Step]) -> bytes:
-    return msgspec.msgpack.encode(by_name)
+    packer = zlib.compressobj(wbits=-15, zdict=_USUAL)
+    return packer.compress(msgspec.msgpack.encode(by_name)) + packer.flush()
 
 
 @lru_cache(maxsize=_REMEMBERED)
 def unpack(packed: bytes) -> Steps:
-    by_name = msgspec.msgpack.decode(packed, type=dict[str, Step])
+    by_name = msgspec.msgpack.decode(zlib.decompressobj(-15, _USUAL).decompress(packed), type=dict[str, Step])
     if pending := next((name for name, step in by_name.items() if step.state == "pending"), None):
         return Steps(by_name, "pending", pending)
     states = {step.state for step in by_name.values()}
