@@ -48,8 +48,9 @@ class Stage:
 
     async def consume(self, queue: Queue) -> None:
         profile = self.node.config.profile
-        # A second batch in hand keeps a plugin busy while the first one's results are committed.
-        workers = 2 if profile.plugin_of(self.component) and self.track == "main" else 1
+        # A second batch in hand is prepared while the first is committed.
+        prepares = self.component == "persist" or profile.plugin_of(self.component)
+        workers = 2 if prepares and self.track == "main" else 1
         batch_bytes = _STORING_BATCH_BYTES if self.component in STORING else _RECORD_BATCH_BYTES
         rest = self._let_storing_pass if profile.ingest.index(self.component) == len(STORING) else None
         await Consumer(self.node.broker, queue, self._handle, batch_bytes, workers, rest).run()

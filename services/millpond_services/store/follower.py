@@ -20,8 +20,7 @@ from millpond_services.store.room import is_full
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import LogIncomplete, Position, note_break
 
-_BYTES_PER_TRANSACTION = 64 * 1024
-"""Small, so that a single write's answer does not wait for the bulk entries behind it."""
+_BYTES_PER_TRANSACTION = 256 * 1024
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
 _BEHIND_AFTER = 3 * times.SECOND
 _STALL_SECONDS = 1.5

@@ -14,7 +14,7 @@ from millpond_services.store.part import Archived, Part, all_parts
 from millpond_services.store.tables import clearing, erased_rows, erasures, records
 from millpond_services.store.tables.changes import CHANGES, Change, changes_after, last_change
 
-_LINES_BYTES = limits.MIB // 4
+_LINES_BYTES = limits.MIB // 2
 
 
 class Lines(Struct, frozen=True, array_like=True):
