@@ -85,3 +85,23 @@ def test_rows_of_any_width_and_scale_keep_their_direction_and_bad_numbers_do_no_
     for rows, kept in zip(given, packed, strict=True):
         assert (unpack(kept, rows.shape[1]) * unit(rows)).sum(axis=1) == pytest.approx(1, abs=2e-4)
     assert unpack(packed_bad, 2).tolist() == [[0, 0], [0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("spread", [0, 0.05])
+def test_a_few_records_are_found_among_many_that_are_all_alike(tmp_path, spread):
+    chance, model = np.random.default_rng(8), Model("test", 1, 384)
+    alike = chance.normal(size=model.width) + spread * chance.normal(size=(MANY, model.width))
+    vectors = unit(np.concatenate([alike, chance.normal(size=(5, model.width))]))
+    database, odd = Database(tmp_path, [VECTORS]), np.arange(len(vectors)) >= MANY
+    with database.write() as txn:
+        for doc, vector in enumerate(vectors):
+            VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), stored(vector))
+            if doc == MANY - 1:
+                index = VectorIndex(txn, model, 1, MANY)
+        index.outdated = set(np.flatnonzero(odd).tolist())
+        index.refresh(txn, len(vectors))
+        everything = np.ones(len(vectors), bool)
+        assert len(index.nearest(txn, vectors[0], everything, 50)) == 50
+        assert sorted(index.nearest(txn, vectors[0], odd, 50)) == np.flatnonzero(odd).tolist()
+        assert all(doc in index.nearest(txn, vectors[doc], everything, 50) for doc in np.flatnonzero(odd))
+    database.close()
