@@ -1,5 +1,6 @@
 """Serves the operations as a NATS micro service. Every store joins one queue group."""
 
+import asyncio
 import contextlib
 from importlib.metadata import version
 
@@ -25,7 +26,7 @@ _UNKNOWN = msgspec.json.encode(
 )
 
 
-async def serve_operations(engine: Engine) -> None:
+async def serve_operations(engine: Engine, subscribed: asyncio.Event) -> None:
     broker = engine.node.broker
     held = 0
     beating: set[str] = set()
@@ -63,6 +64,7 @@ async def serve_operations(engine: Engine) -> None:
                 await service.add_endpoint(name=name, subject=broker.subject(f"api.{name}"), handler=receive)
             # It shares the others' queue group, so each call still arrives once, here or at its own endpoint.
             await service.add_endpoint(name="any", subject=broker.subject("api.>"), handler=receive)
+            subscribed.set()
             await beat(broker, beating)
         finally:
             with contextlib.suppress(nats.errors.Error):

@@ -76,10 +76,11 @@ async def _run(node: Node, store: Store) -> None:
         group.create_task(keep_open(engine, trimmer))
         group.create_task(relay(broker, store))
         group.create_task(Eraser(engine, snapshots, trimmer, roll).run())
-        duty = Duty([partial(_answer_questions, engine), partial(serve_operations, engine)], excuse)
+        subscribed = asyncio.Event()
+        duty = Duty([partial(_answer_questions, engine), partial(serve_operations, engine, subscribed)], excuse)
         group.create_task(duty.run())
         node.doors.append(duty.leave)
-        node.checks["store"] = excuse
+        node.checks["store"] = lambda: excuse() or (None if subscribed.is_set() else "catching up")
         log.info("store_ready", entry=store.position.seq)
 
 
