@@ -67,6 +67,7 @@ async def serve_operations(engine: Engine, subscribed: asyncio.Event) -> None:
             subscribed.set()
             await beat(broker, beating)
         finally:
+            subscribed.clear()
             with contextlib.suppress(nats.errors.Error):
                 await service.stop()
             await tasks.finish(GRACE_SECONDS)
