@@ -16,14 +16,14 @@ from nats.js.errors import APIError
 
 from millpond.client import Client
 from millpond.errors import MillpondError
-from tests.support.engines import eventually, free_port
+from tests.support.engines import eventually, free_port, ignore
+from tests.support.entities import SENSORS, event
 from tests.support.manifests import TOOLS, alert_rules, dashboard_queries, new_secrets, of_kind
 from tests.support.pods import Pods, compose_pods, kubernetes_pods, object_store
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(600)]
 
 SECRETS = new_secrets()
-PORT = "sensor.processed.entity"
 
 
 @pytest.fixture(scope="module")
@@ -85,12 +85,6 @@ def client_of(pods):
     return Client(f"nats://clients:{SECRETS['CLIENTS_PASSWORD']}@{pods.hosts['nats']}:4222")
 
 
-def entity(name):
-    return json.dumps(
-        {"id": f"acme.ops.plant.line.sensor.{name}", "triples": [{"predicate": "p", "object": 1}]}
-    ).encode()
-
-
 async def test_records_and_captures_go_through_the_whole_pipeline(pods, request):
     api = f"http://{pods.hosts.get('api') or pods.hosts['front']}:8765"
     async with Client(api, token=SECRETS["MILLPOND_TOKEN"]) as http, client_of(pods) as client:
@@ -131,12 +125,12 @@ async def test_a_client_publishes_and_follows_the_feed_and_the_entities(pods):
         for subscription in (live, pushed):
             while record.sr_id.encode() not in (await subscription.next_msg(30)).data:
                 pass
-        [event] = await pulled.fetch(1, timeout=30)
-        assert event.subject.startswith("millpond.events.")
-        await event.ack_sync(30)
+        [message] = await pulled.fetch(1, timeout=30)
+        assert message.subject.startswith("millpond.events.")
+        await message.ack_sync(30)
         await js.delete_consumer("MILLPOND_EVENTS", "mine")
 
-        await js.publish(PORT, entity("one"))
+        await js.publish(SENSORS, event("acme.ops.plant.line.sensor.one", p=1))
         assert (await watcher.updates(30)).key.endswith(".one")
         assert json.loads((await bucket.get("acme.ops.plant.line.sensor.one")).value)["triples"]
         assert json.loads((await nc.request("$SRV.PING.millpond", timeout=30)).data)["name"] == "millpond"
@@ -167,7 +161,7 @@ async def test_nothing_of_a_clients_reaches_the_log_or_a_services_inbox(pods):
             await nc.publish(target, b"{}")
             await nc.publish("millpond.api.e_system", b'{"action": "status"}', target)
             await nc.publish("millpond.ingest", b'{"content": "Bounced"}', target)
-            await nc.publish(PORT, entity("two"), target)
+            await nc.publish(SENSORS, event("acme.ops.plant.line.sensor.two", p=1), target)
             await nc.publish("$JS.API.STREAM.INFO.MILLPOND_EVENTS", b"", target)
             await nc.publish("$JS.API.CONSUMER.MSG.NEXT.MILLPOND_EVENTS.bounce", b"1", target)
             await nc.publish("$JS.API.DIRECT.GET.KV_ENTITY_STATES", b'{"seq": 1}', target)
@@ -193,9 +187,6 @@ async def test_nothing_of_a_clients_reaches_the_log_or_a_services_inbox(pods):
 
 
 async def test_the_broker_takes_no_one_without_a_password(pods):
-    async def ignore(_error):
-        pass
-
     for options in ({}, {"user": "services", "password": SECRETS["CLIENTS_PASSWORD"]}):
         nc = nats.NATS()
         with pytest.raises(nats.errors.Error, match="Authorization"):

@@ -98,7 +98,7 @@ async def test_a_store_that_falls_behind_stands_aside_until_it_has_caught_up(tmp
                     records = [{"content": f"Entry {start + number} of the ledger."} for number in range(1000)]
                     await connection.jetstream().publish("millpond.ingest", json.dumps({"records": records}).encode())
             await client.until_idle()
-            await asyncio.sleep(3)
+            await asyncio.sleep(3)  # A store is behind only once the entries that it lacks are old.
             second.thaw()
             await eventually(lambda: "store_standing_aside" in second.log)
             await cluster.ready()
@@ -124,7 +124,7 @@ def plugin():
 async def terminate_with_work_in_hand(member, plugin):
     await eventually(lambda: plugin.requests)
     member.process.terminate()
-    await asyncio.sleep(0.3)
+    await asyncio.sleep(0.3)  # Nothing outside the process shows that the signal has been handled.
     plugin.release.set()
     assert await member.stop() == 0
 

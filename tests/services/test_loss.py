@@ -17,12 +17,8 @@ WRITES = 1000
 
 
 async def listed(client, **fields):
-    ids, cursor = [], None
-    while True:
-        page = await client.timeline(page_size=1000, cursor=cursor, **fields)
-        ids += [entry.sr_id for entry in page.srs]
-        if not (cursor := page.next_cursor):
-            return ids
+    pages = client.pages("e_timeline", page_size=1000, **fields)
+    return [entry["sr_id"] async for page in pages for entry in page["srs"]]
 
 
 async def write_through(engine, disturbances):

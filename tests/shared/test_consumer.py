@@ -3,14 +3,12 @@ import contextlib
 import secrets
 
 import pytest
-from msgspec.structs import replace
 
 from millpond.bus import parking
-from millpond.bus.broker import Broker, Stream
+from millpond.bus.broker import Stream
 from millpond.bus.consumer import Consumer, Queue
-from millpond.config.load import load_config
 from millpond.errors import SetupError, TryAgain, invalid
-from tests.support.brokers import bare_broker
+from tests.support.brokers import bare_broker, connected
 from tests.support.engines import eventually
 
 QUEUE = Queue(Stream("JOBS", ("jobs",)), "worker", "jobs", "worker")
@@ -24,10 +22,8 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 async def broker(url):
-    connected = Broker(replace(load_config().settings.broker, prefix=f"t{secrets.token_hex(4)}", parked_bytes=1000))
-    await connected.connect(url, None, "test")
-    yield connected
-    await connected.nc.close()
+    async with connected(url, prefix=f"t{secrets.token_hex(4)}", parked_bytes=1000) as made:
+        yield made
 
 
 @contextlib.asynccontextmanager
@@ -164,8 +160,6 @@ async def test_a_deleted_stream_is_made_again(broker):
 
 
 async def test_a_broker_with_a_small_max_payload_is_refused_with_the_remedy(tmp_path):
-    broker = Broker(load_config().settings.broker)
-    with bare_broker(tmp_path, max_payload="1MB") as address:
-        with pytest.raises(SetupError, match="set `max_payload: "):
-            await broker.connect(address, None, "test")
-        await broker.nc.close()
+    with bare_broker(tmp_path, max_payload="1MB") as address, pytest.raises(SetupError, match="set `max_payload: "):
+        async with connected(address):
+            pass

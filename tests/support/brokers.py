@@ -2,9 +2,7 @@
 
 import contextlib
 import shutil
-import socket
 import subprocess
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +10,7 @@ from msgspec.structs import replace
 from millpond.bus.broker import Broker
 from millpond.config.load import load_config
 from millpond_services.launcher.nats_server import find_nats_server
-from tests.support.engines import free_port
+from tests.support.engines import free_port, wait_listening
 
 CLUSTER_SERVER = Path(__file__).parents[2] / ".tools/nats/nats-server"
 """New enough to replicate, which the system's may not be. `make test-cluster` puts it there."""
@@ -43,9 +41,7 @@ def bare_broker(folder, max_payload="16MB"):
     command = [find_nats_server(), "-c", str(conf), "-a", "127.0.0.1", "-p", str(port)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
-            while not _listens(port):
-                assert process.poll() is None
-                time.sleep(0.02)
+            wait_listening(process, port)
             yield f"nats://127.0.0.1:{port}"
         finally:
             process.kill()
@@ -59,8 +55,3 @@ async def connected(url, token=None, **settings):
         yield made
     finally:
         await made.nc.close()
-
-
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -18,7 +18,7 @@ import yaml
 from millpond.client import Client
 from millpond_services.launcher.nats_server import find_nats_server
 from tests.support.brokers import CLUSTER_SERVER
-from tests.support.engines import MILLPOND, eventually, free_port
+from tests.support.engines import MILLPOND, eventually, free_port, ignore
 from tests.support.links import Link
 
 PATIENCE = 120
@@ -171,9 +171,6 @@ class Cluster:
 
     @contextlib.asynccontextmanager
     async def nats(self):
-        async def ignore(_error):
-            pass
-
         connection = await nats.connect(
             self.nats_url.split(","),
             token=self.token,

@@ -5,14 +5,12 @@ import getpass
 import grp
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.engines import free_port
+from tests.support.engines import free_port, wait_listening
 
 USER, PASSWORD = "reader@example.com", "pond water"
 
@@ -108,14 +106,7 @@ def dovecot():
         (folder / "dovecot.conf").write_text(_configuration(folder, server, version()).lstrip())
         with subprocess.Popen([_program(), "-F", "-c", folder / "dovecot.conf"]) as process:
             try:
-                while not _listening(server.port):
-                    assert process.poll() is None
-                    time.sleep(0.05)
+                wait_listening(process, server.port)
                 yield server
             finally:
                 process.terminate()
-
-
-def _listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -35,6 +35,19 @@ def free_port():
             return port
 
 
+def wait_listening(process, port):
+    while True:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        assert process.poll() is None
+        time.sleep(0.02)
+
+
+async def ignore(_error):
+    """For nats-py's `error_cb`."""
+
+
 def profile(*components, **fields):
     """A profiles.yaml whose default profile runs these after the first three, and no plugin for questions."""
     entry = {"ingest": [*STORING, *components], "lemmatizer": None, "timeline": None, **fields}
@@ -102,6 +115,11 @@ class Engine:
         self.launch()
         return self.wait_ready()
 
+    def refusal_to_start(self):
+        """The log of a start that fails."""
+        assert self.launch().wait(120) != 0
+        return self.log
+
     def wait_ready(self):
         deadline = time.monotonic() + 150
         while not self.is_ready():
@@ -164,9 +182,6 @@ class Engine:
 
     @contextlib.asynccontextmanager
     async def nats(self):
-        async def ignore(_error):
-            pass
-
         connection = await nats.connect(self.nats_url, token=self.token, error_cb=ignore, reconnect_time_wait=0.1)
         try:
             yield connection

@@ -4,10 +4,9 @@ import contextlib
 import json
 
 import nats.js.errors
-import pytest
 
-from millpond.errors import MillpondError
 from tests.support.engines import eventually
+from tests.support.refusals import refusal
 
 SENSORS = "sensor.processed.entity"
 
@@ -49,17 +48,10 @@ class Graph:
         return await self.client.call("e_entity", action=action, **fields)
 
     async def refusal(self, action, **fields):
-        with pytest.raises(MillpondError) as caught:
-            await self(action, **fields)
-        return caught.value
+        return await refusal(self(action, **fields))
 
     async def pages(self, action, field, **fields):
-        found, cursor = [], None
-        while True:
-            page = await self(action, cursor=cursor, **fields)
-            found += page[field]
-            if not (cursor := page.get("next_cursor")):
-                return found
+        return [each async for page in self.client.pages("e_entity", action=action, **fields) for each in page[field]]
 
     async def state(self, entity):
         return next(iter((await self("read", ids=[entity]))["entities"]), None)

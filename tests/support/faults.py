@@ -18,6 +18,7 @@ from millpond_services.store.store import Store
 from tests.support.clusters import PATIENCE, Cluster
 from tests.support.engines import STORING, eventually, free_port, profile
 from tests.support.histories import Remains
+from tests.support.memories import events
 from tests.support.workloads import ENTITIES, Workload
 
 STREAMS = ["MILLPOND_LOG", "MILLPOND_INTAKE", "MILLPOND_LOG", "MILLPOND_EVENTS"]
@@ -93,9 +94,7 @@ class Trial:
                 await eventually(finished, PATIENCE)
             except AssertionError:
                 raise AssertionError(f"the work never ended: {status}") from None
-            changes = [
-                each async for page in client.pages("e_audit", action="list", page_size=1000) for each in page["events"]
-            ]
+            changes = await events(client)
             versions = await _versions(client)
             states = await anext(client.pages("e_entity", action="read", ids=ENTITIES))
         entities = {state["id"]: state for state in states["entities"]}

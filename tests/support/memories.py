@@ -29,14 +29,9 @@ async def settled(client):
     return await eventually(status)
 
 
-async def events(client):
-    found, more = [], {}
-    while True:
-        page = await client.call("e_audit", action="list", page_size=1000, **more)
-        found += page["events"]
-        if "next_cursor" not in page:
-            return found
-        more = {"cursor": page["next_cursor"]}
+async def events(client, **fields):
+    pages = client.pages("e_audit", action="list", page_size=1000, **fields)
+    return [each async for page in pages for each in page["events"]]
 
 
 def segments(engine):

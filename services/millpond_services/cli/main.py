@@ -17,7 +17,7 @@ def application() -> "typer.Typer":
 
 
 def main() -> None:
-    # ONNX Runtime reports to its makers from its first import on, unless it is told not to.
+    # ONNX Runtime reports to its makers from its first import on, unless it is told not to. `doctor` imports it too.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     # A short command is mostly imports, which leave no garbage: spare it the collections, and the last one at exit.
     gc.set_threshold(50_000)

@@ -4,19 +4,13 @@ import asyncio
 
 import pytest
 
-from millpond.errors import MillpondError
+from tests.support.refusals import refusal
 
 NO_ID = "sr_" + "0" * 32
 
 
 def ids(page):
     return [entry["sr_id"] for entry in page["srs"]]
-
-
-async def refusal(call):
-    with pytest.raises(MillpondError) as raised:
-        await call
-    return raised.value
 
 
 async def matching(client, lane, *terms):

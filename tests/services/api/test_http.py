@@ -52,6 +52,12 @@ async def test_a_refusal_has_the_status_of_its_code(http, method, path, body, st
         assert (response.status, (await response.json())["error"]["code"]) == (status, code)
 
 
+async def test_http_and_nats_give_the_same_answers(engine, client, lane):
+    async with engine.client(http=True) as over_http:
+        written = await over_http.ingest("Through the other door.", lane=lane)
+        assert await over_http.read(written.sr_id) == await client.read(written.sr_id)
+
+
 async def test_a_new_capture_is_201_and_its_repeat_200(http, lane):
     for status in (201, 200):
         body = {"source_type": "note", "uri": "a.md", "payload": "A note", "lane": lane}
@@ -68,6 +74,7 @@ async def test_the_document_has_every_operation_and_each_of_its_routes_wants_a_s
         for headers in ({}, {"Authorization": "Bearer mpk_unknown"}):
             async with aiohttp.request(method, engine.url + path, headers=headers) as response:
                 assert response.status == (200 if path == "/health" else 401), path
+                assert response.ok or (await response.json())["error"]["code"] == "unauthorized", path
 
 
 async def test_a_limited_listener_hears_its_lane_alone_until_its_key_is_revoked(http, client, lane):

@@ -6,6 +6,7 @@ import pytest
 
 from millpond.errors import MillpondError
 from tests.support.engines import Engine, eventually, profile
+from tests.support.refusals import refusal
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +25,6 @@ async def create(owner, **fields):
     return await owner.call("e_key", action="create", **fields)
 
 
-async def refusal(call):
-    with pytest.raises(MillpondError) as raised:
-        await call
-    return raised.value.code
-
-
 async def test_a_key_with_one_lane_implies_it_and_sees_no_other(strict, owner, lane):
     theirs = await owner.ingest("The other lane's heron", lane=f"{lane}-other")
     made = await create(owner, lanes=[lane], access="write")
@@ -37,15 +32,15 @@ async def test_a_key_with_one_lane_implies_it_and_sees_no_other(strict, owner, l
         mine = await caller.ingest("My heron")
         assert [(each.sr_id, each.lane) for each in (await caller.find("heron")).srs] == [(mine.sr_id, lane)]
         assert (await caller.read(theirs.sr_id)).not_found == [theirs.sr_id]
-        assert await refusal(caller.find("heron", lane=f"{lane}-other")) == "forbidden"
-        assert await refusal(caller.ingest("Planted", lane=f"{lane}-other")) == "forbidden"
-        assert await refusal(caller.call("e_key", action="create", lanes=[lane])) == "forbidden"
+        assert (await refusal(caller.find("heron", lane=f"{lane}-other"))).code == "forbidden"
+        assert (await refusal(caller.ingest("Planted", lane=f"{lane}-other"))).code == "forbidden"
+        assert (await refusal(caller.call("e_key", action="create", lanes=[lane]))).code == "forbidden"
 
 
 async def test_a_key_reads_only_unless_it_is_given_more(strict, owner, lane):
     async with strict.client(http=True, token=(await create(owner, lane=lane))["key"]) as caller:
         assert (await caller.find("anything")).srs == []
-        assert await refusal(caller.ingest("No")) == "forbidden"
+        assert (await refusal(caller.ingest("No"))).code == "forbidden"
 
 
 @pytest.mark.parametrize("by", ["key_id", "key"])
@@ -54,8 +49,8 @@ async def test_a_revoked_key_fails_on_its_next_call(strict, owner, lane, by):
     async with strict.client(http=True, token=made["key"]) as caller:
         await caller.ingest("Before")
         await owner.call("e_key", action="revoke", **{by: made[by]})
-        assert await refusal(caller.ingest("After")) == "unauthorized"
-        assert await refusal(caller.find("before")) == "unauthorized"
+        assert (await refusal(caller.ingest("After"))).code == "unauthorized"
+        assert (await refusal(caller.find("before"))).code == "unauthorized"
     assert made["key_id"] not in str(await owner.call("e_key", lane=lane))
     assert made["key_id"] in str(await owner.call("e_key", lane=lane, include_revoked=True))
 
@@ -73,13 +68,13 @@ async def test_keys_are_listed_in_pages_and_their_secrets_are_kept_nowhere(stric
 
 async def test_a_repeated_request_makes_no_second_key(owner, lane):
     await create(owner, lane=lane, request_id=lane)
-    assert await refusal(create(owner, lane=lane, request_id=lane)) == "conflict"
+    assert (await refusal(create(owner, lane=lane, request_id=lane))).code == "conflict"
     assert len((await owner.call("e_key", lane=lane))["keys"]) == 1
 
 
 async def test_require_lane_refuses_a_call_that_names_none(owner):
-    assert await refusal(owner.ingest("Whose?")) == "invalid"
-    assert await refusal(owner.find("whose")) == "invalid"
+    assert (await refusal(owner.ingest("Whose?"))).code == "invalid"
+    assert (await refusal(owner.find("whose"))).code == "invalid"
 
 
 @pytest.mark.parametrize("secret", ["", "wrong", "mpk_" + "0" * 48])

@@ -160,7 +160,7 @@ async def test_no_action_reaches_another_lanes_capture_by_its_id(strict, owner, 
     assert await their_state(owner) == before
 
 
-async def test_a_read_action_writes_nothing(strict, owner, lane):
+async def test_a_read_action_writes_nothing(owner, lane):
     ids = await own_ids(owner, lane)
     before = await owner.call("e_audit", action="list", lane=lane)
     for name, action in IN_LANES:

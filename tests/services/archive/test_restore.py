@@ -51,11 +51,6 @@ def records_in(store):
         return txn.stat(env.open_db(b"records", txn, create=False))["entries"]
 
 
-def refusal_to_start(engine):
-    assert engine.launch().wait(120) != 0
-    return engine.log
-
-
 def test_a_segment_is_json_lines_under_a_header(lived):
     header, first, *_ = lines_of(segments(lived[0])[0])
     assert (header["format"], header["first"], header["follows"]) == (1, 1, "")
@@ -79,12 +74,12 @@ async def test_an_empty_engine_is_ready_only_with_everything_back_and_then_goes_
 
 
 @pytest.mark.slow
-async def test_a_damaged_segment_is_named_and_can_be_given_up(lived, heir):
+async def test_a_damaged_segment_is_named_and_can_be_given_up(heir):
     victim = segments(heir)[-2]
     data = bytearray(victim.read_bytes())
     data[len(data) // 2] ^= 1
     victim.write_bytes(data)
-    assert victim.name in refusal_to_start(heir)
+    assert victim.name in heir.refusal_to_start()
     checked = heir.cli("archive", "verify", "--data", heir.data, "--json")
     assert checked.returncode == 1
     assert [victim.name in fault["reason"] for fault in json.loads(checked.stdout)["faults"]] == [True]
@@ -99,7 +94,7 @@ async def test_a_damaged_segment_is_named_and_can_be_given_up(lived, heir):
 async def test_a_missing_segment_is_named_and_the_restore_goes_on_once_it_is_back(lived, heir):
     victim = segments(heir)[-2]
     kept = victim.rename(heir.folder / victim.name)
-    assert victim.name in refusal_to_start(heir)
+    assert victim.name in heir.refusal_to_start()
     kept.rename(victim)
     async with heir.start().client() as client:
         assert await answers(client) == lived[1]
@@ -112,7 +107,7 @@ async def test_the_archive_of_another_history_is_refused_and_left_alone(lived, t
             await client.ingest("Another life")
     before = {path.name: path.read_bytes() for path in segments(lived[0])}
     engine.configure(settings={"archive": str(lived[0].data / "archive")})
-    assert "belongs to another history" in refusal_to_start(engine)
+    assert "belongs to another history" in engine.refusal_to_start()
     assert {path.name: path.read_bytes() for path in segments(lived[0])} == before
 
 

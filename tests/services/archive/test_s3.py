@@ -1,24 +1,18 @@
-import asyncio
-
 import pytest
 import zstandard
 
 from tests.support.engines import eventually
 from tests.support.memories import answers, live_a_little, lose, settled, small_engine, system
-from tests.support.seaweed import WEED, Seaweed
+from tests.support.pods import object_store
+from tests.support.seaweed import WEED
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not WEED, reason="SeaweedFS is not installed; see seaweed.mk")]
 
 
 @pytest.fixture(scope="module")
 def seaweed(tmp_path_factory):
-    server = Seaweed(tmp_path_factory.mktemp("seaweed"))
-    try:
-        asyncio.run(eventually(server.takes_writes, 100))
+    with object_store(tmp_path_factory.mktemp("seaweed")) as server:
         yield server
-    finally:
-        server.process.kill()
-        server.process.wait()
 
 
 def engine_on(seaweed, folder, place):

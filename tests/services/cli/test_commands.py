@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from importlib.metadata import version
 
 import pytest
@@ -90,27 +88,6 @@ def test_exit_codes_tell_bad_usage_from_a_refusal_and_an_absent_engine(run):
 def test_the_shell_completes_generated_commands(engine):
     asked = {"_MILLPOND_COMPLETE": "complete_bash", "COMP_WORDS": "millpond key create --acc", "COMP_CWORD": "3"}
     assert engine.cli(env=asked).stdout.split() == ["--access"]
-
-
-@pytest.mark.parametrize(("arguments", "also"), [(["status"], "typer"), (["find", "x"], "mcp")])
-def test_everyday_commands_load_nothing_heavy(engine, arguments, also):
-    run = subprocess.run(
-        [sys.executable, "-c", _LIST_MODULES, *arguments],
-        env=engine.env | {"MILLPOND_NATS_URL": engine.nats_url},
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert "millpond.client" in run.stderr.split()
-    assert not {"aiohttp", "numpy", "faiss", "lmdb", "structlog", "yaml", also} & set(run.stderr.split())
-
-
-_LIST_MODULES = """
-import atexit, sys
-atexit.register(lambda: print(*sys.modules, file=sys.stderr))
-from millpond_services.cli.main import main
-main()
-"""
 
 
 @pytest.mark.slow

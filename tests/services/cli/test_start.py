@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from millpond_services.cli.table.rows import COPY, fresh_copy
 
 _REPORT_AT_EXIT = """
@@ -16,13 +18,21 @@ def test_the_commands_copy_of_the_operation_table_is_up_to_date():
     assert is_current, f"{COPY.name} is stale; run `make docs`"
 
 
-def test_a_generated_command_loads_no_store_and_turns_the_runtimes_telemetry_off(engine):
+@pytest.mark.parametrize(
+    ("arguments", "also"),
+    [
+        (["status"], {"structlog", "yaml", "typer"}),
+        (["find", "x"], {"structlog", "yaml", "mcp"}),
+        (["call", "gather", "count"], set()),
+    ],
+)
+def test_a_command_loads_nothing_heavy_and_turns_the_runtimes_telemetry_off(engine, arguments, also):
     env = {name: value for name, value in engine.env.items() if name != "ORT_DISABLE_TELEMETRY"}
-    command = [sys.executable, "-c", _REPORT_AT_EXIT, "call", "gather", "count"]
+    command = [sys.executable, "-c", _REPORT_AT_EXIT, *arguments]
     run = subprocess.run(
         command, env=env | {"MILLPOND_NATS_URL": engine.nats_url}, capture_output=True, text=True, check=True
     )
-    switch, *modules = run.stderr.split()
+    switch, *modules = run.stderr.splitlines()[-1].split()
     assert switch == "1"
     assert "millpond.client" in modules
-    assert not {"aiohttp", "numpy", "faiss", "lmdb"} & set(modules)
+    assert not {"aiohttp", "numpy", "faiss", "lmdb", *also} & set(modules)

@@ -1,9 +1,8 @@
-import shutil
-
 import pytest
 
 from tests.support.engines import Engine, eventually, profile
 from tests.support.entities import Graph, event, triples
+from tests.support.memories import lose_all_but_the_archive
 
 pytestmark = pytest.mark.slow
 
@@ -30,9 +29,7 @@ async def test_an_empty_engine_gets_its_entities_edges_and_bucket_back_from_the_
 
             await eventually(archived)
             before = await answers(graph)
-    for folder in engine.data.iterdir():
-        if folder.is_dir() and folder.name != "archive":
-            shutil.rmtree(folder)
+    lose_all_but_the_archive(engine)
     with engine:
         async with Graph.of(engine) as graph:
             assert await answers(graph) == before

@@ -1,4 +1,3 @@
-import asyncio
 import json
 
 import aiohttp
@@ -100,7 +99,7 @@ async def test_the_bucket_is_watchable_and_comes_back_when_lost_or_tampered_with
     watcher = await bucket.watch(gone)
     await graph("delete", id=gone)
     while (update := await watcher.updates(30)) is None or update.operation != "DEL":
-        await asyncio.sleep(0)
+        pass
     await watcher.stop()
     # The delete marks that the purge spares must not make up for the states that it takes.
     for spared in (f"{org}.p.d.s.valve.{number}" for number in range(3)):

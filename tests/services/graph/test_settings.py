@@ -4,7 +4,6 @@ import pytest
 
 from millpond.config.load import load_config
 from millpond.errors import SetupError
-from millpond_services.graph.health import ErrorRate
 from tests.support.entities import port
 
 
@@ -38,15 +37,3 @@ def test_a_json_block_is_laid_over_the_shipped_settings(tmp_path):
 def test_a_bad_port_stops_start_up_by_name(tmp_path, inputs, named):
     with pytest.raises(SetupError, match=rf"settings\.yaml.*{named}"):
         graph_settings(tmp_path, {"ports": {"inputs": inputs}})
-
-
-def test_only_a_sustained_share_of_errors_is_unhealthy():
-    rate = ErrorRate()
-    rate.count(0, 500, now=0)
-    assert rate.trouble(now=1) is None
-    for second in range(1, 10):
-        rate.count(1, 2, now=second)
-    assert "518 of" in rate.trouble(now=10)
-    assert rate.trouble(now=70) is None
-    rate.count(1000, 0, now=11)
-    assert rate.trouble(now=12) is None

@@ -12,9 +12,7 @@ import nkeys
 import pytest
 
 from millpond.bus import fitness
-from millpond.credentials import broker_options
 from millpond.errors import SetupError, TryAgain
-from millpond_services.gate import Denied, vetted
 from millpond_services.launcher.nats_server import find_nats_server
 from tests.support.brokers import connected
 from tests.support.engines import Engine, eventually, free_port, profile
@@ -195,51 +193,3 @@ async def test_a_creds_file(tmp_path):
     async with broker(tmp_path, f"{ROOMY}{conf}resolver_preload: {json.dumps(accounts)}") as url:
         with engine_on(url, tmp_path, {"MILLPOND_NATS_CREDS": str(tmp_path / "user.creds")}) as engine:
             assert remembers(engine, "roach") == ["pond roach"]
-
-
-def test_the_owners_token_goes_to_the_broker_only_as_a_last_resort(monkeypatch):
-    assert broker_options("nats://pond", "owner")["token"] == "owner"
-    assert "token" not in broker_options("nats://engine:secret@pond", "owner")
-    for name, value in USER.items():
-        monkeypatch.setenv(name, value)
-    assert "token" not in broker_options("nats://pond", "owner")
-
-
-@pytest.mark.parametrize(
-    ("env", "message"),
-    [
-        ({"USER": "engine"}, "set both"),
-        ({"USER": "engine", "PASSWORD": "x", "TOKEN": "y"}, "only one of"),
-        ({"TOKEN_FILE": "/no/such/file"}, "MILLPOND_NATS_TOKEN_FILE must name a file"),
-        ({"TOKEN": "x", "TOKEN_FILE": __file__}, "not both"),
-        ({"CA": __file__}, "PEM files"),
-        ({"KEY": __file__}, "needs MILLPOND_NATS_CERT"),
-        ({"CREDS": nats.__file__}, "no user's seed"),
-    ],
-)
-def test_credentials_that_make_no_sense_are_named(monkeypatch, env, message):
-    for name, value in env.items():
-        monkeypatch.setenv(f"MILLPOND_NATS_{name}", value)
-    with pytest.raises(SetupError, match=message):
-        broker_options("nats://pond", None)
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        '{"config": {"deliver_subject": "millpond.log"}}',
-        '{"config": {"Deliver_Subject": "millpond.log"}}',
-        '{"config": {"deliver_\\u017fubject": "millpond.log"}}',
-        '{"config": {}, "CONFIG": {"deliver_subject": "millpond.log"}}',
-        '{"config": {"deliver_subject": "_INBOX.a millpond.log"}}',
-        "[]",
-    ],
-)
-def test_the_gate_refuses_every_spelling_of_a_delivery_elsewhere(body):
-    with pytest.raises(Denied):
-        vetted("CONSUMER.CREATE.FEED", body.encode(), ["FEED"])
-
-
-def test_the_gate_passes_on_only_what_it_has_read():
-    twice = b'{"config": {"deliver_subject": "millpond.log"}, "config": {}}'
-    assert vetted("CONSUMER.CREATE.FEED", twice, ["FEED"]) == b'{"config":{}}'

@@ -20,32 +20,27 @@ async def test_a_signal_leaves_no_orphan(tmp_path, number):
         await eventually(lambda: all(map(has_ended, children.values())))
 
 
-def refusal(engine):
-    assert engine.launch().wait(60) != 0
-    return engine.log
-
-
 def test_a_second_engine_on_the_same_folder_is_refused(engine, tmp_path):
     second = Engine(tmp_path)
     second.data = engine.data
-    assert "another engine is already using" in refusal(second)
+    assert "another engine is already using" in second.refusal_to_start()
     assert engine.is_ready()
 
 
 def test_a_port_in_use_is_named(tmp_path):
     engine = Engine(tmp_path)
     with socket.create_server(("127.0.0.1", engine.nats_port)):
-        assert f"cannot listen on 127.0.0.1:{engine.nats_port}" in refusal(engine)
+        assert f"cannot listen on 127.0.0.1:{engine.nats_port}" in engine.refusal_to_start()
 
 
 def test_an_unknown_plugin_type_stops_start_up(tmp_path):
     engine = Engine(tmp_path, plugins={"plugins": {"chrono": {"type": "summarize"}}})
-    assert "plugins.yaml: plugins.chrono" in refusal(engine)
+    assert "plugins.yaml: plugins.chrono" in engine.refusal_to_start()
 
 
 def test_a_model_that_cannot_be_loaded_stops_start_up(tmp_path):
     engine = Engine(tmp_path, plugins={"plugins": {"embed": {"model": str(tmp_path)}}}, profiles=profile("embed"))
-    assert "has no config.json" in refusal(engine)
+    assert "has no config.json" in engine.refusal_to_start()
 
 
 async def test_the_token_is_private_and_the_broker_asks_for_it(engine):

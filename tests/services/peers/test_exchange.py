@@ -1,6 +1,5 @@
 """Real engines exchanging lanes over HTTP."""
 
-import contextlib
 import json
 import shutil
 
@@ -11,6 +10,7 @@ from millpond.errors import MillpondError
 from millpond.wire.peers import AddPeer
 from millpond_services.peers.service import read_entry
 from tests.support.engines import Engine, eventually, free_port, profile
+from tests.support.memories import files_holding, lose_all_but_the_archive
 
 
 @pytest.fixture(scope="module")
@@ -47,15 +47,6 @@ async def texts(client, lane):
 async def history(client, sr_id):
     events = (await client.call("e_audit", action="history", sr_id=sr_id))["events"]
     return [(event["version"], event["at"], event.get("content")) for event in events]
-
-
-def holds(engine, marker):
-    def read(path):
-        with contextlib.suppress(OSError):  # Files come and go while the engine runs.
-            return path.read_bytes()
-        return b""
-
-    return any(marker in read(path) for path in engine.data.rglob("*"))
 
 
 async def test_concurrent_edits_end_the_same_with_the_loser_in_history(engine, client, there, lane):
@@ -229,8 +220,9 @@ async def test_a_chain_of_three_converges_after_the_middle_one_was_down(tmp_path
             assert [bool((await side.inspect(dated)).spans) for side in (a, b, c)] == [False, False, True]
             assert [len(await state(side, "private")) for side in (a, b, c)] == [1, 1, 0]
 
-            await eventually(lambda: not any(holds(each, b"erased-marker") for each in (first, middle, last)), 120)
-            assert (holds(last, b"while away"), holds(last, b"unshared-marker")) == (True, False)
+            await eventually(lambda: not files_holding(tmp_path, "erased-marker"), 120)
+            assert files_holding(last.data, "while away")
+            assert files_holding(last.data, "unshared-marker") == []
 
 
 @pytest.mark.slow
@@ -249,9 +241,7 @@ async def test_merged_histories_come_back_from_the_archive(tmp_path, other, ther
             before = [await state(client, lane), *[await history(client, each) for each in ids]]
         assert [text for _, _, text in before[1]] == ["loser", "winner"]
         peer.stop()
-        for path in peer.data.iterdir():
-            if path.is_dir() and path.name != "archive":
-                shutil.rmtree(path)
+        lose_all_but_the_archive(peer)
         async with peer.start().client() as client:
             assert [await state(client, lane), *[await history(client, each) for each in ids]] == before
             assert (await client.until_idle()).records == 2

@@ -1,8 +1,6 @@
 import hashlib
 import json
 import re
-import urllib.error
-import urllib.request
 
 import pytest
 
@@ -155,18 +153,3 @@ async def test_a_bad_published_event_is_parked_with_its_reason_and_holds_up_noth
             assert (await client.call("e_system", action="discard", parked=parked))["count"] == 6
             assert (await client.status()).failed == 0
         assert "secret" not in engine.log
-
-
-@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
-def test_http_needs_the_token(engine, headers):
-    call = urllib.request.Request(f"{engine.url}/api/v2/system", b'{"action": "status"}', headers)
-    with pytest.raises(urllib.error.HTTPError) as refused:
-        urllib.request.urlopen(call)
-    with refused.value as response:
-        assert (response.status, json.load(response)["error"]["code"]) == (401, "unauthorized")
-
-
-async def test_http_and_nats_give_the_same_answers(engine, client, lane):
-    async with engine.client(http=True) as over_http:
-        written = await over_http.ingest("Through the other door.", lane=lane)
-        assert await over_http.read(written.sr_id) == await client.read(written.sr_id)

@@ -4,10 +4,8 @@ import pytest
 
 from millpond import times
 from millpond.bus import streams
-from millpond.bus.broker import Broker
-from millpond.config.load import load_config
 from millpond_services.scheduler.clock import HOUR, strike_hours
-from tests.support.brokers import bare_broker
+from tests.support.brokers import bare_broker, connected
 
 
 class Clock:
@@ -24,12 +22,10 @@ class Clock:
 
 
 async def test_there_is_one_event_an_hour_however_many_schedulers_run(tmp_path):
-    broker = Broker(load_config().settings.broker)
     with bare_broker(tmp_path) as url:
-        await broker.connect(url, None, "test")
-        for minute in (1, 17, 59):
-            clock = Clock(100 * HOUR + minute * 60 * times.SECOND, 103 * HOUR + HOUR // 2)
-            with pytest.raises(TimeoutError):
-                await strike_hours(broker, lambda clock=clock: clock.time, clock.sleep)
-        assert (await broker.state(streams.SCHEDULE)).messages == 3
-        await broker.nc.close()
+        async with connected(url) as broker:
+            for minute in (1, 17, 59):
+                clock = Clock(100 * HOUR + minute * 60 * times.SECOND, 103 * HOUR + HOUR // 2)
+                with pytest.raises(TimeoutError):
+                    await strike_hours(broker, lambda clock=clock: clock.time, clock.sleep)
+            assert (await broker.state(streams.SCHEDULE)).messages == 3

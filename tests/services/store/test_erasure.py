@@ -6,10 +6,10 @@ from hashlib import sha256
 
 import pytest
 
-from millpond.bus.broker import Broker, Stream
-from millpond.config.load import load_config
+from millpond.bus.broker import Stream
 from millpond.errors import MillpondError
 from millpond_services.store.queue_clearing import flush_queue
+from tests.support.brokers import connected
 from tests.support.engines import Engine, eventually, profile
 from tests.support.memories import (
     answers,
@@ -37,8 +37,8 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 async def client(running):
-    async with running.client() as connected:
-        yield connected
+    async with running.client() as made:
+        yield made
 
 
 async def erasure_of(client):
@@ -94,9 +94,7 @@ async def test_a_lanes_parked_writes_go_with_it_and_the_others_stay(running, cli
 
 async def test_a_queue_that_is_never_empty_is_cleared_and_keeps_its_later_messages(running):
     marker, stream = new_marker(), Stream("BUSY", ("busy.*",), max_bytes=2**30)
-    broker = Broker(load_config().settings.broker)
-    await broker.connect(running.nats_url, running.token, "test")
-    try:
+    async with connected(running.nats_url, running.token) as broker:
         for text in (marker, "slow"):
             await broker.append(stream, "busy.work", text.encode())
         queue = await broker.nc.jetstream().pull_subscribe("millpond.busy.work", "worker")
@@ -114,8 +112,6 @@ async def test_a_queue_that_is_never_empty_is_cleared_and_keeps_its_later_messag
         await flushing
         assert files_holding(running.data, marker) == []
         assert [message.data for message in await queue.fetch(1)] == [b"later"]
-    finally:
-        await broker.nc.close()
 
 
 async def test_writes_beside_an_erasure_are_all_kept(running, client, lane):

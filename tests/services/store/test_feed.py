@@ -6,6 +6,7 @@ import json
 import pytest
 
 from tests.support.engines import Engine, eventually, profile
+from tests.support.memories import events
 
 STREAM = "MILLPOND_EVENTS"
 
@@ -28,19 +29,10 @@ async def replay(engine, last, subject="millpond.events.>"):
     return messages
 
 
-async def audit(client, **fields):
-    events, cursor = [], None
-    while True:
-        page = await client.call("e_audit", action="list", page_size=1000, cursor=cursor, **fields)
-        events += page["events"]
-        if not (cursor := page.get("next_cursor")):
-            return events
-
-
-def assert_same(messages, events):
-    assert [json.loads(message.data) for message in messages] == events
+def assert_same(messages, trail):
+    assert [json.loads(message.data) for message in messages] == trail
     assert [(message.metadata.sequence.stream, message.subject) for message in messages] == [
-        (event["seq"], f"millpond.events.{event['event_type']}") for event in events
+        (event["seq"], f"millpond.events.{event['event_type']}") for event in trail
     ]
 
 
@@ -62,14 +54,14 @@ async def test_twenty_lanes_with_the_same_keys_each_see_their_own_and_the_feed_h
             for lane, ids in zip(lanes, await asyncio.gather(*map(live, lanes)), strict=True):
                 assert await client.call("e_gather", action="count", lane=lane) == {"total": 2}
                 assert [
-                    (each["event_type"], each["sr_id"], each["lane"]) for each in await audit(client, lane=lane)
+                    (each["event_type"], each["sr_id"], each["lane"]) for each in await events(client, lane=lane)
                 ] == [
                     *(("sr_ingested", sr_id, lane) for sr_id in ids),
                     ("sr_updated", ids[0], lane),
                     ("sr_deleted", ids[1], lane),
                 ]
-            events = await audit(client)
-        assert_same(messages := await replay(engine, 100), events)
+            trail = await events(client)
+        assert_same(messages := await replay(engine, 100), trail)
         assert (len(messages), any(b"secret" in message.data for message in messages)) == (100, False)
         assert len(await replay(engine, 100, "millpond.events.sr_deleted")) == 20
 
@@ -84,9 +76,9 @@ async def test_two_stores_relay_each_change_once_through_a_kill(tmp_path):
                 await client.ingest_batch([{"content": f"text {n}"} for n in range(50)])
                 if turn == 15:
                     engine.children()["front"].kill()
-            events = await audit(client)
-        assert len(events) == 1500
-        assert_same(await replay(engine, 1500), events)
+            trail = await events(client)
+        assert len(trail) == 1500
+        assert_same(await replay(engine, 1500), trail)
 
 
 @pytest.mark.slow
@@ -94,10 +86,10 @@ async def test_the_feed_is_bounded_by_size(tmp_path):
     with Engine(tmp_path, profiles=profile(), settings={"broker": {"feed_bytes": 20_000}}) as engine:
         async with engine.client() as client:
             await client.ingest_batch([{"content": "text"}] * 600)
-            events = await audit(client)
+            trail = await events(client)
         messages = await replay(engine, 600)
         assert 10 < len(messages) < 200
-        assert_same(messages, events[-len(messages) :])
+        assert_same(messages, trail[-len(messages) :])
 
 
 @pytest.mark.slow

@@ -53,8 +53,7 @@ async def test_a_store_halts_and_names_a_damaged_snapshot_that_it_needs(tmp_path
     lose(engine, "store")
     for snapshot in (engine.data / "snapshots").iterdir():
         snapshot.write_bytes(snapshot.read_bytes()[:-1])
-    assert engine.launch().wait(120) != 0
-    assert f"{snapshot} is damaged" in engine.log
+    assert f"{snapshot} is damaged" in engine.refusal_to_start()
 
 
 @pytest.mark.slow
