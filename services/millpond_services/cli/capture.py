@@ -1,12 +1,13 @@
 """`millpond captures`, `replay` and `source`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from millpond.errors import MillpondError
 from millpond_services.cli.engine import Conf, Data, data_folder
+from millpond_services.cli.output import counted
 from millpond_services.cli.session import REFUSED, Json, plain, print_json, print_table, reporting_refusals, with_client
 from millpond_services.cli.summaries import described, print_summary
 
@@ -56,7 +57,7 @@ def replay(
 ) -> None:
     """Process kept payloads again. Records that come out the same are left as they are."""
 
-    async def run(client: "Client") -> dict[str, object]:
+    async def run(client: "Client") -> dict[str, Any]:
         fields = {"source_ids": source_ids or None, "lane": lane, "source_type": source_type, "state": state}
         answer = await client.call("e_system", action="replay", **fields)
         if wait:
@@ -67,7 +68,7 @@ def replay(
     if as_json:
         print_json(answer)
     else:
-        print(f"{answer['count']} captures {'replayed' if wait else 'queued'}")
+        print(f"{counted(answer['count'], 'capture')} {'replayed' if wait else 'queued'}")
 
 
 @app.command()

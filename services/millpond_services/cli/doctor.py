@@ -14,6 +14,7 @@ import typer
 from millpond import limits
 from millpond.errors import MillpondError, SetupError, TryAgain
 from millpond_services.cli.engine import Conf, Data, data_folder
+from millpond_services.cli.output import counted
 from millpond_services.cli.session import REFUSED, Json, print_json, print_table
 
 app = typer.Typer()
@@ -87,7 +88,7 @@ async def _engine() -> list[Finding]:
         return findings
     if down := [name for name, plugin in status.plugins.items() if plugin.state == "down"]:
         findings.append(Finding("plugins", "fail", f"down: {', '.join(down)}; see the engine's log"))
-    work = f"{status.records} records, {status.pending} pending, {status.failed} failed"
+    work = f"{counted(status.records, 'record')}, {status.pending} pending, {status.failed} failed"
     advice = "; see `millpond failures`" if status.failed else ""
     return [*findings, Finding("pipeline", "warn" if status.failed else "ok", work + advice)]
 

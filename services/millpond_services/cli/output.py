@@ -19,6 +19,10 @@ def plain(text: object) -> str:
     return str(text).translate(_CONTROLS)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     from rich.cells import cell_len
 

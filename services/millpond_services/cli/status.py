@@ -2,7 +2,7 @@
 
 from millpond_services.cli.answers import print_answer
 from millpond_services.cli.calling import with_client
-from millpond_services.cli.output import print_json, print_table
+from millpond_services.cli.output import counted, print_json, print_table
 
 
 def show_status(*, as_json: bool) -> None:
@@ -10,7 +10,8 @@ def show_status(*, as_json: bool) -> None:
     if as_json:
         print_json(report)
         return
-    print(f"{report.records} records, {report.pending} pending, {report.waiting} waiting, {report.failed} failed\n")
+    work = f"{report.pending} pending, {report.waiting} waiting, {report.failed} failed"
+    print(f"{counted(report.records, 'record')}, {work}\n")
     rows = [(name, each.done, each.pending, each.skipped, each.failed) for name, each in report.components.items()]
     print_table(["component", "done", "pending", "skipped", "failed"], rows)
     print()

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from millpond_services.cli.output import counted
 from millpond_services.cli.session import plain
 
 if TYPE_CHECKING:
@@ -50,4 +51,4 @@ def print_summary(summary: "Summary", lead: str = "", *, quiet: bool) -> None:
         print(f"Still to come from: {', '.join(sorted(summary.degraded))}", file=sys.stderr)
     if not quiet:
         shown = (f"{count} {name}" for name, count in _counts(summary).items() if count or name in _ALWAYS)
-        print(f"{lead}{', '.join(shown)}; {summary.records} records")
+        print(f"{lead}{', '.join(shown)}; {counted(summary.records, 'record')}")

@@ -16,6 +16,7 @@ import typer
 
 from millpond import limits
 from millpond.errors import MillpondError, invalid
+from millpond_services.cli.output import counted
 from millpond_services.cli.session import Json, print_json, with_client
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def export(
     if as_json and path != _STREAM:
         print_json(dict(counts))
     else:
-        summary = f"Exported {counts['records']} records in {counts['changes']} changes."
+        summary = f"Exported {counted(counts['records'], 'record')} in {counted(counts['changes'], 'change')}."
         print(summary, file=sys.stderr if path == _STREAM else sys.stdout)
 
 
@@ -122,4 +123,5 @@ def import_file(
     if as_json:
         print_json(counts)
     else:
-        print("{applied} changes applied, {known} already here, {erased} left out as erased here".format(**counts))
+        rest = "{known} already here, {erased} left out as erased here".format(**counts)
+        print(f"{counted(counts['applied'], 'change')} applied, {rest}")

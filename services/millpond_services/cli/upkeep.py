@@ -8,6 +8,7 @@ import typer
 
 from millpond.errors import invalid
 from millpond_services.cli.engine import Conf, Data, data_folder
+from millpond_services.cli.output import counted
 from millpond_services.cli.session import REFUSED, Json, plain, print_json, reporting_refusals, with_client
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def backup(
 
     header = with_client(lambda client: back_up(client, file.absolute()), as_json=as_json)
     answer = {"file": str(file), "records": header.records, "changes": header.changes, "bytes": file.stat().st_size}
-    _say(f"Backed up {header.records:,} records to {file}.", answer, as_json=as_json)
+    _say(f"Backed up {counted(header.records, 'record')} to {file}.", answer, as_json=as_json)
 
 
 @app.command()
@@ -61,11 +62,11 @@ def restore(
     folder = data_folder(data)
     with reporting_refusals(as_json=as_json):
         header, revoked = backups.restore(file.absolute(), folder, keep_keys=keep_keys)
-    text = f"Restored {header.records:,} records. Start with: millpond serve --data {folder}"
+    text = f"Restored {counted(header.records, 'record')}. Start with: millpond serve --data {folder}"
     if revoked:
         text += (
-            f"\nRevoked the backup's {len(revoked):,} API keys, since it cannot know which were revoked after it. "
-            "Make new ones, or restore into an empty folder with --keep-keys."
+            f"\nRevoked the backup's {counted(len(revoked), 'API key')}, since it cannot know which were revoked "
+            "after it. Make new ones, or restore into an empty folder with --keep-keys."
         )
     answer = {"data": str(folder), "records": header.records, "changes": header.changes, "revoked_keys": revoked}
     _say(text, answer, as_json=as_json)
@@ -89,7 +90,7 @@ def erase(
             _confirm(f"Erase every record of the lane {plain(lane)}?", yes=yes)
     answer = with_client(lambda client: client.call("e_system", action="erase", **fields), as_json=as_json)
     rest = "" if wait else " `millpond status` shows when their bytes are gone."
-    _say(f"Erased {answer['count']:,} records.{rest}", answer, as_json=as_json)
+    _say(f"Erased {counted(answer['count'], 'record')}.{rest}", answer, as_json=as_json)
 
 
 def _segments(data: Path | None, conf: Path | None) -> "Segments":
@@ -107,9 +108,9 @@ def verify(data: Data = None, conf: Conf = None, as_json: Json = False) -> None:
     with reporting_refusals(as_json=as_json):
         segments = _segments(data, conf)
         verdict = checking.verify(segments)
-    summary = f"{segments.shelf}: {verdict.changes:,} changes in {verdict.segments:,} segments"
+    summary = f"{segments.shelf}: {counted(verdict.changes, 'change')} in {counted(verdict.segments, 'segment')}"
     faults = [fault.reason for fault in verdict.faults]
-    _say("\n".join([*faults, f"{summary}, {len(faults)} faults."]), verdict, as_json=as_json)
+    _say("\n".join([*faults, f"{summary}, {counted(len(faults), 'fault')}."]), verdict, as_json=as_json)
     raise typer.Exit(REFUSED if faults else 0)
 
 
@@ -117,7 +118,7 @@ def verify(data: Data = None, conf: Conf = None, as_json: Json = False) -> None:
 def mend(as_json: Json = False) -> None:
     """Have the running engine write damaged and missing segments again."""
     answer = with_client(lambda client: client.call("e_system", action="mend_archive"), as_json=as_json)
-    _say("\n".join([*answer["mended"], f"Mended {len(answer['mended'])} faults."]), answer, as_json=as_json)
+    _say("\n".join([*answer["mended"], f"Mended {counted(len(answer['mended']), 'fault')}."]), answer, as_json=as_json)
 
 
 @archive.command()

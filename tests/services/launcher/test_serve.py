@@ -58,7 +58,7 @@ async def test_the_commands_that_it_prints_work(tmp_path):
         outputs = [subprocess.check_output(each, shell=True, env=engine.env, text=True) for each in commands]
     assert len(commands) == 3
     assert "The Acme renewal" in outputs[1]
-    assert "1 record" in outputs[2]
+    assert "1 record," in outputs[2]
 
 
 async def test_it_runs_on_an_outside_broker(tmp_path):
