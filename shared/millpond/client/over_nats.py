@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+from functools import partial
 
 import nats.errors
 from nats.aio.client import Client as Nats
@@ -11,6 +12,9 @@ from millpond import credentials, discovery
 from millpond.client.transports import unanswered, unreachable
 from millpond.errors import MillpondError, SetupError
 from millpond.wire.common import check_request_size
+
+_UNAVAILABLE = b'{"error":{"code":"unavailable"'
+_CLOSE_SECONDS = 1
 
 
 class NatsTransport:
@@ -21,7 +25,8 @@ class NatsTransport:
         self._prefix = prefix
         self._headers = headers
         self._nc = Nats()
-        self._deadlines: set[asyncio.Timeout] = set()
+        self._calls: dict[Nats, set[asyncio.Timeout]] = {}
+        """By connection. One that is no longer `_nc` stays open until its last call ends."""
         self._opening = asyncio.Lock()
 
     async def open(self) -> None:
@@ -40,25 +45,27 @@ class NatsTransport:
         token = self._token or discovery.client_token(self._url)
         if token and token.startswith(discovery.KEY_PREFIX):
             raise MillpondError("unauthorized", "a limited key works over HTTP only; set MILLPOND_URL")
-        self._nc = Nats()
+        nc = self._nc = Nats()
         self._servers.append(self._servers.pop(0))
         try:
-            await self._nc.connect(
+            await nc.connect(
                 list(self._servers),
                 dont_randomize=True,
                 **credentials.broker_options(self._url, token),
                 inbox_prefix=credentials.inbox_prefix(self._prefix),
                 error_cb=note,
-                closed_cb=self._abandon,
+                closed_cb=partial(self._abandon, nc),
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0,
+                # Past any other size a request waits to be flushed, which its timeout does not cover.
+                pending_size=0,
             )
         except SetupError as error:
             raise MillpondError("invalid", str(error)) from None
         except (nats.errors.Error, OSError, TimeoutError) as error:
             with contextlib.suppress(nats.errors.Error, OSError):
-                await self._nc.close()
+                await nc.close()
             if remedy := next(filter(None, map(credentials.refusal, [error, *failures])), None):
                 raise MillpondError("unauthorized", remedy) from None
             raise unreachable(self._url) from None
@@ -70,26 +77,46 @@ class NatsTransport:
         check_request_size(len(body), self._nc.max_payload - len(str(self._headers)) - 64)
         subject = f"{self._prefix}.api.{operation}"
         nc = self._nc
+        calls = self._calls.setdefault(nc, set())
         try:
             async with asyncio.timeout(None) as deadline:
-                self._deadlines.add(deadline)
+                calls.add(deadline)
                 try:
-                    return (await nc.request(subject, body, timeout, headers=self._headers or None)).data
+                    reply = (await nc.request(subject, body, timeout, headers=self._headers or None)).data
                 finally:
-                    self._deadlines.discard(deadline)
+                    calls.discard(deadline)
+            # A server that is cut off from its cluster still reaches the stores beside it, and they can only refuse.
+            if len(self._servers) > 1 and nc is self._nc and reply.startswith(_UNAVAILABLE):
+                self._nc = Nats()
+            return reply
         except (nats.errors.Error, TimeoutError) as error:
             # This server may be frozen, or cut off from the stores. The next call goes to another.
-            if len(self._servers) > 1 and nc is self._nc:
-                with contextlib.suppress(nats.errors.Error, OSError):
-                    await self.close()
+            if len(self._servers) > 1:
+                await _close(nc)
             late = isinstance(error, nats.errors.TimeoutError)
             raise unanswered(self._url, timeout) if late else unreachable(self._url) from None
+        finally:
+            if nc is not self._nc and not calls:
+                await _close(nc)
 
-    async def _abandon(self) -> None:
+    async def _abandon(self, nc: Nats) -> None:
         """Ends the calls whose answers went with the connection; nats-py would let them wait out their timeout."""
-        while self._deadlines:
-            self._deadlines.pop().reschedule(0)
+        calls = self._calls.pop(nc, set())
+        while calls:
+            calls.pop().reschedule(0)
 
     async def close(self) -> None:
-        if self._nc.is_connected:
-            await self._nc.close()
+        for nc in {self._nc, *self._calls}:
+            await _close(nc)
+
+
+async def _close(nc: Nats) -> None:
+    """nats-py first sends all that it holds, however long the server is silent, and has no public way to give up."""
+    if not nc.is_connected:
+        return
+    writer = getattr(nc._transport, "_io_writer", None)
+    giving_up = writer and asyncio.get_running_loop().call_later(_CLOSE_SECONDS, writer.transport.abort)
+    with contextlib.suppress(nats.errors.Error, OSError):
+        await nc.close()
+    if giving_up:
+        giving_up.cancel()
