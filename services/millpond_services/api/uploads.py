@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
-from millpond.errors import TryAgain, invalid
+from millpond.errors import invalid
 from millpond.limits import MIB
 from millpond.wire.common import check_request_size
+from millpond_services.api.room import Room
 
 _FREE_BYTES = MIB
 """A body of this size never waits."""
@@ -20,41 +21,24 @@ _UPLOAD_SECONDS = 300
 
 class Uploads:
     def __init__(self, room: int = _ROOM_BYTES, turn_seconds: float = _TURN_SECONDS) -> None:
-        self._room = room
-        self._turn_seconds = turn_seconds
-        self._queue = asyncio.Lock()
-        self._freed = asyncio.Event()
+        self._room = Room(room, turn_seconds)
 
     @contextlib.asynccontextmanager
     async def body(self, request: web.Request, max_bytes: int) -> AsyncIterator[bytes]:
         """Holds the body's room until the block ends. Refuses with `overloaded` if its turn does not come."""
         check_request_size(request.content_length or 0, max_bytes)
         parts: list[bytes] = []
-        size = held = 0
-        try:
+        size = 0
+        async with contextlib.AsyncExitStack() as held:
             try:
                 async with asyncio.timeout(_UPLOAD_SECONDS):
                     while part := await request.content.readany():
                         parts.append(part)
                         check_request_size(size := size + len(part), max_bytes)
-                        if size > _FREE_BYTES and not held:
+                        if size - len(part) <= _FREE_BYTES < size:
                             stated = None if "Content-Encoding" in request.headers else request.content_length
-                            held = await self._take(stated or max_bytes)
+                            await held.enter_async_context(self._room.taken(stated or max_bytes))
             except TimeoutError:
                 raise invalid(f"the body did not arrive in {_UPLOAD_SECONDS} s; send it in smaller parts") from None
             parts = [b"".join(parts)]
             yield parts[0]
-        finally:
-            self._room += held
-            self._freed.set()
-
-    async def _take(self, size: int) -> int:
-        try:
-            async with asyncio.timeout(self._turn_seconds), self._queue:
-                while size > self._room:
-                    self._freed.clear()
-                    await self._freed.wait()
-        except TimeoutError:
-            raise TryAgain("other large requests are in progress; send this one later", "overloaded") from None
-        self._room -= size
-        return size

@@ -44,7 +44,8 @@ def broker_child(data: Path, port: int, token: str) -> Child:
         "listen": f"127.0.0.1:{port}",
         "authorization": {"token": token},
         "max_payload": 48 * limits.MIB,  # the largest capture, in base64
-        "max_pending": 256 * limits.MIB,
+        # Past this the broker hangs up on the store. Nothing slows senders, so a burst of captures arrives whole.
+        "max_pending": 1024 * limits.MIB,
         "write_deadline": "60s",
         "log_file": str(data / "nats.log"),
         "log_size_limit": 8 * limits.MIB,

@@ -1,6 +1,7 @@
 """Calls to one engine: encoding, refusals and retries."""
 
 import asyncio
+import contextlib
 import os
 import random
 from collections.abc import Mapping, Sequence
@@ -50,6 +51,7 @@ class Connection:
         self._transport: Transport = transport_for(self.url, token, prefix, {} if limit == Limit() else limit.header())
         self._timeout = timeout
         self._retries = retries
+        self._large_turn = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         await self._transport.open()
@@ -76,7 +78,9 @@ class Connection:
             # A call that died with its process is never answered, so one that is safe to repeat does not wait long.
             timeout = min(self._timeout, _FIRST_TRY_SECONDS * 2**failures) if failures < retries else self._timeout
             try:
-                reply = await self._transport.send(operation, body, timeout)
+                # The engine has room for few of the largest captures, so sending more at once only gets them refused.
+                async with self._large_turn if len(body) > limits.REQUEST_BYTES else contextlib.nullcontext():
+                    reply = await self._transport.send(operation, body, timeout)
                 return msgspec.json.decode(raise_refusal(reply), type=kind)
             except TryAgain:
                 if (failures := failures + 1) > retries:

@@ -17,6 +17,7 @@ from millpond.wire.ingest import WrittenBatch
 from millpond_services.api.action import Action, Operation
 from millpond_services.api.call import Call
 from millpond_services.api.engine import Engine
+from millpond_services.api.room import Room
 from millpond_services.api.searchable import WAIT_SECONDS, until_searchable
 from millpond_services.capture.body import Change, read_body
 from millpond_services.capture.packs import packs
@@ -26,6 +27,9 @@ from millpond_services.store.tables import captures
 from millpond_services.store.tables.capture_intake import DeleteCapture, KeepCapture, StagePiece, needless
 
 Outcome = Accepted | Refusal
+
+_LARGE = Room(3 * REQUEST_BYTES, turn_seconds=0)
+"""Their bodies have arrived already, so those that waited would take the room that other calls need."""
 
 
 @cache
@@ -41,6 +45,11 @@ def _lane_for(call: Call, named: str | None) -> str:
 
 
 async def capture(call: Call, data: bytes) -> Accepted | WrittenBatch:
+    async with _LARGE.taken(len(data)) if len(data) > limits.REQUEST_BYTES else contextlib.nullcontext():
+        return await _capture(call, data)
+
+
+async def _capture(call: Call, data: bytes) -> Accepted | WrittenBatch:
     read = partial(read_body, data, _source_types(call.node.config.folder), partial(_lane_for, call))
     body = await asyncio.to_thread(read) if len(data) > 8 * limits.MIB else read()
     changes = {index: each for index, each in enumerate(body.changes) if isinstance(each, Change)}
