@@ -41,10 +41,14 @@ class Gateway:
             await (forwarder := Forwarder(self.node.broker)).listen()
             self._request = forwarder.request
 
-    async def grant(self, request: web.Request) -> Grant:
-        """What the caller may do now, for a route that is not an operation. Refuses one with no valid key."""
+    async def grant(self, request: web.Request, *, fresh: bool = True) -> Grant:
+        """What the caller may do now, for a route that is not an operation. Refuses one with no valid key.
+
+        Without `fresh` a revocation may be seen a moment late, so show the caller no record on the strength of it.
+        """
         headers = self._credentials(request)
-        key = await self.node.stores.ask(ValidKey(headers[KEY_HEADER]), Key) if KEY_HEADER in headers else None
+        hashed = headers.get(KEY_HEADER)
+        key = await self.node.stores.ask(ValidKey(hashed), Key, fresh=fresh) if hashed else None
         return grant_for(key, headers)
 
     async def forward(self, request: web.Request, operation: str, max_bytes: int) -> bytes:

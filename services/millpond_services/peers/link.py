@@ -10,14 +10,15 @@ import msgspec
 from msgspec import Raw, Struct
 
 from millpond import times
-from millpond.bus.broker import Broker
 from millpond.client.over_http import HttpTransport
 from millpond.errors import MillpondError, Refusal, TryAgain, as_error, invalid
 from millpond.logs import log
 from millpond.retry import pause
 from millpond.wire.common import check_request_size
-from millpond.wire.peers import Applied, Peer
+from millpond.wire.peers import Applied, AskNews, Peer
+from millpond_services.node import Node
 from millpond_services.peers.book import Book, Entry, Flow
+from millpond_services.store.tables.news import HasNews
 
 T = TypeVar("T")
 Side = Callable[[bytes, float], Awaitable[bytes]]
@@ -50,8 +51,8 @@ async def _call(side: Side, kind: type[T], seconds: float = _CALL_SECONDS, **fie
 
 
 class Link:
-    def __init__(self, broker: Broker, book: Book, entry: Entry) -> None:
-        self._broker, self._book, self.entry = broker, book, entry
+    def __init__(self, node: Node, book: Book, entry: Entry) -> None:
+        self._broker, self._stores, self._book, self.entry = node.broker, node.stores, book, entry
         self._turn = asyncio.Lock()
         self._caught_up: bool | None = None
         self._synced_at: str | None = None
@@ -95,7 +96,10 @@ class Link:
     async def follow(self) -> None:
         failures = 0
         while self.entry.interval:
-            await self._catch_up()
+            if self._caught_up and not self._error and await self._is_quiet():
+                self._synced_at = times.iso(times.now())
+            else:
+                await self._catch_up()
             failures = failures + 1 if self._error else 0
             await asyncio.sleep(max(self.entry.interval, pause(failures, _LONGEST_PAUSE_SECONDS)))
 
@@ -103,6 +107,18 @@ class Link:
         """Returns once both sides have all that either had at the call, or on a failure, which `describe` shows."""
         self._caught_up = False
         await self._catch_up()
+
+    async def _is_quiet(self) -> bool:
+        """Whether a round would find nothing. A round's reads are fresh, and so may each append to an engine's log."""
+        take, share = self.entry.take, self.entry.share
+        try:
+            if await self._stores.ask(HasNews(AskNews(share.lanes, share.cursor, take.receipt)), bool, fresh=False):
+                return False
+            async with self._remote("peer/news") as remote:
+                theirs = {"lanes": take.lanes, "cursor": take.cursor, "receipt": share.receipt}
+                return not await _call(remote, bool, _PROBE_SECONDS, **theirs)
+        except MillpondError:
+            return False  # The round reports it.
 
     async def _catch_up(self) -> None:
         while self._is_current:
@@ -126,11 +142,11 @@ class Link:
         return await self._broker.request(self._broker.subject("api.e_peer"), body, seconds)
 
     @contextlib.asynccontextmanager
-    async def _remote(self) -> AsyncIterator[Side]:
+    async def _remote(self, path: str = "e_peer") -> AsyncIterator[Side]:
         transport = HttpTransport(self.entry.url, self.entry.key)
         await transport.open()
         try:
-            yield lambda body, seconds: transport.send("e_peer", body, seconds)
+            yield lambda body, seconds: transport.send(path, body, seconds)
         finally:
             await transport.close()
 

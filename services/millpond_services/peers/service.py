@@ -40,10 +40,10 @@ def read_entry(request: AddPeer) -> Entry:
 
 class _Links:
     def __init__(self, node: Node, book: Book, group: asyncio.TaskGroup) -> None:
-        self._broker, self._book, self._group = node.broker, book, group
+        self._node, self._broker, self._book, self._group = node, node.broker, book, group
         self._running: dict[str, tuple[Link, asyncio.Task[None]]] = {}
         for entry in book.entries.values():
-            self._start(Link(node.broker, book, entry))
+            self._start(Link(node, book, entry))
 
     def _start(self, link: Link) -> None:
         self._running[link.entry.name] = link, self._group.create_task(link.follow())
@@ -54,7 +54,7 @@ class _Links:
         return [self._running[each][0] for each in sorted(self._running) if name in (None, each)]
 
     async def _add(self, request: AddPeer) -> list[Link]:
-        link = Link(self._broker, self._book, entry := read_entry(request))
+        link = Link(self._node, self._book, entry := read_entry(request))
         await link.probe()
         if request.name in self._running:
             self._running[request.name][1].cancel()

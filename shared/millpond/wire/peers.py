@@ -71,6 +71,14 @@ class Applied(Struct, frozen=True):
     receipt: str | None
 
 
+class AskNews(Struct, frozen=True, forbid_unknown_fields=True):
+    """Whether an engine has changes to `lanes` after `cursor`, or has lost those that `cursor` or `receipt` names."""
+
+    lanes: Lanes = []
+    cursor: Mark | None = None
+    receipt: Mark | None = None
+
+
 class AddPeer(Request, frozen=True, kw_only=True):
     name: PeerName
     url: Annotated[Name, Meta(description="The other engine's HTTP address")]

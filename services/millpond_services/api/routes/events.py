@@ -110,13 +110,24 @@ class _Feed:
                 if page.next_cursor:
                     continue
                 seq = max(seq, end)
-                try:
-                    await asyncio.wait_for(alarm.wait(), _KEEP_ALIVE_SECONDS)
-                except TimeoutError:
-                    await response.write(b": idle\n\n")
+                await self._rest(request, response, alarm, end)
             await asyncio.sleep(_REST_SECONDS)
             if request.transport is None:
                 return
+
+    async def _rest(self, request: web.Request, response: web.StreamResponse, alarm: asyncio.Event, end: int) -> None:
+        """Until there may be news. An alarm can be lost with a connection, so it also looks, which writes nothing."""
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(alarm.wait(), _KEEP_ALIVE_SECONDS)
+                return
+            await response.write(b": idle\n\n")
+            try:
+                await self._gateway.grant(request, fresh=False)
+                if await self._gateway.node.stores.ask(FeedEnd(), int, fresh=False) != end:
+                    return
+            except MillpondError:
+                return  # The fresh read that follows meets it too, or shows that the store lagged.
 
 
 def add_routes(app: web.Application, gateway: Gateway) -> None:
