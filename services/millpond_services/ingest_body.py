@@ -44,7 +44,8 @@ class IngestBody:
         for record in [self._body] if self.records is None else self.records:
             try:
                 fields = decode(record, NewRecord) if isinstance(record, Raw) else record
-                yield read_record(fields, self._settings, self.lane or implied_lane)
+                put = read_record(fields, self._settings, self.lane or implied_lane)
+                yield msgspec.structs.replace(put, unless_erased=True) if self._body.unless_erased else put
             except MillpondError as error:
                 yield error
 

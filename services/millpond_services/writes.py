@@ -44,6 +44,8 @@ class Put(_Write, frozen=True):
     source_id: str | None = None
     fence: tuple[str, int] | None = None
     """Given one, the write is refused if what it was made from has changed; see `store/tables/fences.py`."""
+    unless_erased: bool = False
+    """The write is dropped if this key and content were erased; see `store/tables/erased_rows.py`."""
 
 
 class Edit(_Write, frozen=True):
@@ -59,6 +61,7 @@ class Edit(_Write, frozen=True):
     expected_version: int | None = None
     note: str | None = None
     remove_labels: list[str] = []
+    fence: tuple[str, int] | None = None
 
 
 class SetDeleted(_Write, frozen=True):

@@ -95,10 +95,9 @@ def _sift(lane: str, mails: list[list[NewRecord]], stored: list[Said]) -> Iterat
     for text in [each.content for mail in mails for each in mail if not _is_quote(each)]:
         known.add(text)
     for each in stored:
-        if each.quoted and (news := known.news_in(each.content)) != each.content:
-            yield (
-                Edit(lane, each.sr_id, news, expected_version=each.version) if news else SetDeleted(True, [each.sr_id])
-            )
+        if each.fence and (news := known.news_in(each.content)) != each.content:
+            edit = Edit(lane, each.sr_id, news, expected_version=each.version, fence=each.fence)
+            yield edit if news else SetDeleted(True, [each.sr_id], fence=each.fence)
     for each in stored:
         known.add(each.content)
     for mail in mails:

@@ -136,7 +136,9 @@ class Outbox:
             else:
                 due.append(entry)
         if due:
-            sending = self._client.ingest_batch([each.body for each in due], lane=self._lane, wait=self._wait)
+            # Asking first keeps erased text off the disk. The store checks again, for an erasure since then.
+            fields = {"lane": self._lane, "wait": self._wait, "unless_erased": not self._force}
+            sending = self._client.ingest_batch([each.body for each in due], **fields)
             for entry, result in zip(due, await _results(sending, due), strict=True):
                 self._count(entry, result)
 

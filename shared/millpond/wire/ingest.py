@@ -39,6 +39,7 @@ class Ingest(Request, frozen=True, kw_only=True):
     source_type: Name | None = None
     supersedes: SrIds | None = None
     records: list[NewRecord] | None = None
+    unless_erased: Annotated[bool, Meta(description="Leave out a record whose key and content were erased")] = False
     wait: Wait = "stored"
     request_id: RequestId | None = None
 

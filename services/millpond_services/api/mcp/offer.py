@@ -26,7 +26,7 @@ _FOR_PROGRAMS = {
     ("e_system", "was_erased"),
 }
 """Steps of transfers between programs, which a model could only spoil."""
-_UNSAID = {"request_id", "explain"}
+_UNSAID = {"request_id", "explain", "unless_erased"}
 """Accepted, but not worth a model's attention."""
 _KEPT = ("type", "enum", "default", "required", "anyOf")
 

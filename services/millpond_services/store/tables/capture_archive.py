@@ -71,7 +71,7 @@ def _bury(txn: Txn, source_id: str, row: Row, number: int, erasure: Erasure) -> 
     if row.deleted and row.state == "pending":
         captures.save(txn, source_id, row, "pending")
     else:
-        fences.advance(txn, source_id)
+        fences.advance(txn, source_id, erased=True)
         captures.save(txn, source_id, row, "erased")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from millpond_services.files.names import without_base
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import records
+from millpond_services.store.tables import clearing, records
 from millpond_services.store.tables.records import Record
-from millpond_services.writes import digest, keyed_id
+from millpond_services.writes import Put, digest, keyed_id
 
 MARKS = Table("erased_rows", bytes)
 MARKS_BY_ID = Table("erased_rows_by_id", list[bytes])
@@ -36,6 +36,13 @@ def was_erased(txn: Txn, lane: str, key: str, content_hash: str) -> bool:
         return False
     found = records.lookup(txn, keyed_id(lane, key))
     return found is None or found[1].content_hash != content_hash
+
+
+def turns_away(txn: Txn, put: Put, content_hash: str) -> bool:
+    """For commands only: such a write has brought the text into the log again, so clearing starts anew."""
+    if late := put.unless_erased and put.key is not None and was_erased(txn, put.lane, put.key, content_hash):
+        clearing.begin(txn)
+    return late
 
 
 def _erase_record(txn: Txn, place: bytes, record: Record) -> None:

@@ -15,6 +15,7 @@ from millpond_services.store.tables import (
     changes,
     clearing,
     columns,
+    fences,
     lanes,
     postings,
     progress,
@@ -25,7 +26,7 @@ from millpond_services.store.tables import (
     vectors,
 )
 from millpond_services.store.tables.records import Record
-from millpond_services.writes import Erase, Stamp
+from millpond_services.writes import Edit, Erase, Put, Stamp
 
 ERASED = Table("erased", Stamp)
 ERASED_LANES = Table("erased_lanes", Stamp)
@@ -52,10 +53,14 @@ def erased_since(txn: Txn, lane: str, sr_id: str, stamp: Stamp) -> bool:
 
 
 def notice_late_results(txn: Txn, commands: Iterable[object]) -> None:
-    """Tags and vectors that arrive after their record's erasure are dropped, but the log holds them now."""
-    if not ERASED.last_key(txn):
+    """What was worked out before an erasure and arrives after it is dropped, but the log holds it now."""
+    if not (ERASED.last_key(txn) or ERASED_LANES.last_key(txn)):
         return
     for command in commands:
+        write = getattr(command, "write", None)
+        if isinstance(write, Put | Edit) and write.fence and fences.erased_since(txn, write.fence):
+            clearing.begin(txn)
+            return
         ticket = getattr(command, "ticket", None)
         if isinstance(ticket, progress.Ticket) and ERASED.get(txn, ticket.sr_id.encode()):
             holds_nothing = isinstance(command, progress.Mark) and not command.reason

@@ -9,7 +9,8 @@ from millpond.bus.commit import Question
 from millpond_services.capture.processors.quotes import QUOTED
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import columns, lanes, records
+from millpond_services.store.tables import captures, columns, fences, lanes, records
+from millpond_services.store.tables.fences import Fence
 from millpond_services.store.tables.records import Record
 
 MEMBERS = Table("mail_threads", bytes)
@@ -27,6 +28,8 @@ class Said(Struct, frozen=True, array_like=True):
     version: int
     quoted: bool
     content: str
+    fence: Fence | None
+    """Its capture's, if it is a quote that may be cut. Not while a router is still to write that capture's records."""
 
 
 class ThreadTexts(Question[list[list[Said]]], frozen=True):
@@ -63,9 +66,15 @@ def _said_in(txn: Txn, name: str, thread: str, whole: bool) -> list[Said]:
         if room > 0 and (whole or quoted) and record.thread == thread and not record.deleted:
             content = records.content_of(txn, place, record)
             mail = record.source_id or "", message_id(record.properties)
-            said.append(Said(record.sr_id, *mail, record.version, quoted, content))
+            fence = _settled_fence(txn, mail[0]) if quoted else None
+            said.append(Said(record.sr_id, *mail, record.version, quoted, content, fence))
             room -= len(content)
     return said
+
+
+def _settled_fence(txn: Txn, source_id: str) -> Fence | None:
+    row = captures.find(txn, source_id)
+    return None if row and row.state == "pending" else fences.current(txn, source_id)
 
 
 def thread_texts(txn: Txn, question: ThreadTexts) -> list[list[Said]]:

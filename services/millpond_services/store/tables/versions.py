@@ -11,7 +11,7 @@ from millpond.wire.properties import check_property_count, is_link, split_proper
 from millpond.words import fold
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import columns, erasures, fences, imports, lanes, receipts, records
+from millpond_services.store.tables import columns, erased_rows, erasures, fences, imports, lanes, receipts, records
 from millpond_services.store.tables.edges import property_term
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.store.tables.records import RECORDS, Record
@@ -38,7 +38,7 @@ class Persist(Command[Outcome], frozen=True, gc=False):
 
 def persist(txn: Txn, command: Persist) -> Outcome:
     write, claim = command.write, command.claim
-    if isinstance(write, Put | SetDeleted) and write.fence:
+    if isinstance(write, Put | Edit | SetDeleted) and write.fence:
         fences.check(txn, write.fence)
     if claim and (earlier := receipts.earlier_answer(txn, claim)):
         return Outcome(earlier.written, earlier.count)
@@ -68,7 +68,7 @@ def _put(txn: Txn, put: Put, command: Persist) -> Written:
     found = records.lookup(txn, sr_id)
     if found and not stamp.follows(found[1].stamp):
         return _seen_before(txn, *found, stamp)
-    if erasures.erased_since(txn, put.lane, sr_id, stamp):
+    if erasures.erased_since(txn, put.lane, sr_id, stamp) or erased_rows.turns_away(txn, put, command.content_hash):
         return Written(sr_id, "overtaken", 0, "", times.iso(stamp.micros))
     replaced = [_supersedable(txn, put.lane, sr_id, other) for other in put.supersedes]
     lane = lanes.open_lane(txn, put.lane)
