@@ -79,6 +79,8 @@ class Erase(_Write, frozen=True):
 
     sr_ids: list[str] = []
     lane: str | None = None
+    entities: bool = False
+    """Whether a record that a `searchable` port keeps takes its entity with it."""
 
 
 class Import(_Write, frozen=True):

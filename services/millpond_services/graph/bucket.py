@@ -113,7 +113,7 @@ class Bucket:
                     continue
                 # The busier the store, the more changes to one entity share a write.
                 await asyncio.sleep(min(_LONGEST_REST, time.monotonic() - started))
-            elif started - checked > LOOK_SECONDS / 2:
+            if started - checked > LOOK_SECONDS / 2:
                 checked, state = started, await self._state()
                 if state.get("last_seq") != head.seq:
                     return

@@ -58,12 +58,17 @@ def own_stream(broker: Broker, subject: str) -> str:
     return f"{broker.settings.prefix.upper()}_ENTITIES_{digest(subject, size=6).hex()}"
 
 
+def filler_subject(broker: Broker, subject: str) -> str:
+    """In the engine's own stream for a subject, and read by no consumer. Erasure moves it on to a new file by it."""
+    return broker.subject(f"graph.filler.{digest(subject, size=6).hex()}")
+
+
 async def make_stream(broker: Broker, subject: str) -> None:
     """For a subject that no stream covers. Making it twice is no error."""
     name = own_stream(broker, subject)
     config = {
         "name": name,
-        "subjects": [subject],
+        "subjects": [subject, filler_subject(broker, subject)],
         "retention": "workqueue",
         "discard": "new",
         "storage": "file",

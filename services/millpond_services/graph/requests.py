@@ -4,11 +4,15 @@ import msgspec
 from msgspec import UNSET
 
 from millpond.errors import invalid
+from millpond.wire import entities as wire
 from millpond.wire.entities import AddTriples, EntityWrite, EntityWritten, PutEntity, RemoveTriples
 from millpond.wire.ingest import Written
+from millpond.wire.system import Count
 from millpond_services.api.call import Call
+from millpond_services.api.cleared import until_cleared
 from millpond_services.graph.facts import Facts, as_json, facts_of, named_id, slot_of
-from millpond_services.store.tables.entity_writes import ChangeEntity, Verb
+from millpond_services.graph.ids import check_id
+from millpond_services.store.tables.entity_writes import ChangeEntity, EraseEntities, Verb
 from millpond_services.store.tables.receipts import Claim
 
 CHANGED = "graph.changed"
@@ -51,3 +55,16 @@ async def write(verb: Verb, call: Call, request: EntityWrite) -> EntityWritten:
     return EntityWritten(
         entity, "deleted" if verb == "delete" else written.status, written.version, written.ingested_at
     )
+
+
+async def erase(call: Call, request: wire.EraseEntities) -> Count:
+    node, named = call.node, [*(request.ids or ()), *([] if request.id is None else [request.id])]
+    if not named:
+        raise invalid("no entities are named; give `ids`")
+    named = list(dict.fromkeys(map(check_id, named)))
+    claim = Claim.of("", request.request_id, 0, named) if request.request_id else None
+    count = await node.stores.commit_one(EraseEntities(named, claim), int)
+    await node.broker.publish(node.broker.subject(CHANGED), b"")
+    if request.wait:
+        await until_cleared(call.engine, f"{count} entities")
+    return Count(count)

@@ -24,7 +24,9 @@ async def _write_some(node: Node, intake: Intake, *, fresh: bool) -> bool:
     due = await node.stores.ask(TextsDue(), Texts, fresh=fresh)
     writes = {entity: write for entity, write in zip(due.entities, due.writes, strict=True) if write}
     answers = await intake.submit(list(writes.values()))
-    refused = {entity: answer.problem for entity, answer in zip(writes, answers, strict=True) if answer.problem}
+    problems = {entity: answer.problem for entity, answer in zip(writes, answers, strict=True) if answer.problem}
+    # A conflict is an erasure since the text was read, and the check below asks for it anew.
+    refused = {entity: problem for entity, problem in problems.items() if problem.code != "conflict"}
     for problem in refused.values():
         log.warning("entity_text_refused", code=problem.code)
     await node.stores.commit([CheckText(entity, entity in refused) for entity in due.entities], NoneType)

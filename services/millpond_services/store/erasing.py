@@ -13,6 +13,8 @@ from millpond.logs import log
 from millpond.retry import persist
 from millpond_services.api.engine import Engine
 from millpond_services.archive.keeper import Keeper
+from millpond_services.graph.clearing import clear_entities
+from millpond_services.graph.ids import is_entity_id
 from millpond_services.store.database import LOCAL, Txn
 from millpond_services.store.queue_clearing import FILE_FILLER, clear_queues
 from millpond_services.store.roll import Roll, Wish
@@ -65,6 +67,8 @@ class Eraser:
             await self._step("store", partial(self._commit, ForgetTraces()))
         await self._step("store", store.rewrite)
         if job.running:
+            if any(map(is_entity_id, subjects)):
+                await self._step("entities", partial(clear_entities, self._engine))
             await self._step("queues", partial(clear_queues, node.broker, subjects))
             await self._step("log", partial(self._commit, Filler(bytes(FILE_FILLER))))
             await self._step("log", partial(self._commit, Filler(b"")))

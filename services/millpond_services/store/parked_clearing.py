@@ -1,4 +1,4 @@
-"""Takes the writes to erased records and lanes out of parked events, and keeps the rest of each."""
+"""Takes the writes to erased records, lanes and entities out of parked events, and keeps the rest of each."""
 
 import contextlib
 import json
@@ -11,10 +11,13 @@ from millpond.bus import parking
 from millpond.bus.broker import Broker
 from millpond.bus.parking import Parked
 from millpond.wire.common import DEFAULT_LANE
+from millpond_services.graph.facts import claimed_id
+from millpond_services.graph.queues import COMPONENT, RETRIES, Arrival
 from millpond_services.pipeline.events import Submission, WriteEvent
 from millpond_services.store.tables.clearing import lane_subject
 from millpond_services.writes import Erase, Put, Write, keyed_id, stamped_id
 
+_DOTTED = re.compile(rb"[\w.-]+")
 _NAMED_LANE = re.compile(rb'"lane"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
@@ -31,6 +34,10 @@ def without_erased(parked: Parked, subjects: set[str], prefix: str) -> bytes | N
     """The event's body less its writes to erased records and lanes, or None if nothing else is in it."""
     queue = parked.subject.removeprefix(f"{prefix}.").partition(".")[0]
     try:
+        if parked.component == COMPONENT:
+            is_wrapped = parked.subject == f"{prefix}.{RETRIES.subject}"
+            data = msgspec.msgpack.decode(parked.body, type=Arrival).data if is_wrapped else parked.body
+            return None if _is_of_erased_entity(data, subjects) else parked.body
         if queue == "ingest":
             return _published_without(parked.body, subjects)
         if queue == "intake":
@@ -46,6 +53,13 @@ def without_erased(parked: Parked, subjects: set[str], prefix: str) -> bytes | N
     except (ValueError, RecursionError, msgspec.DecodeError):
         return None if _seems_erased(parked.body, subjects, published=queue == "ingest") else parked.body
     return parked.body
+
+
+def _is_of_erased_entity(event: bytes, subjects: set[str]) -> bool:
+    """One that cannot be read goes if it names an erased entity anywhere."""
+    if (entity := claimed_id(event)) is not None:
+        return entity in subjects
+    return any(word.decode() in subjects for word in _DOTTED.findall(event) if word.count(b".") == 5)
 
 
 def _repacked(body: bytes, before: int, after: int, rest: object) -> bytes | None:

@@ -99,6 +99,11 @@ class ReadEntities(Request, frozen=True, kw_only=True):
     id: EntityId | None = None
 
 
+class EraseEntities(ReadEntities, frozen=True, kw_only=True):
+    wait: Annotated[bool, Meta(description="Answer only when the bytes have left the engine's files")] = False
+    request_id: RequestId | None = None
+
+
 class Entities(Struct, frozen=True):
     entities: list[State]
     not_found: list[str]

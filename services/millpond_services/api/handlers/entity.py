@@ -7,7 +7,7 @@ from millpond.wire.system import Count
 from millpond_services.api.action import Action, Operation
 from millpond_services.graph import failures, reads
 from millpond_services.graph.report import graph_report
-from millpond_services.graph.requests import write
+from millpond_services.graph.requests import erase, write
 from millpond_services.store.tables.entity_writes import Verb
 
 _action = partial(Action, needs_lane=False, all_lanes=True)
@@ -46,6 +46,15 @@ OPERATION = Operation(
         _write("add_triples", "Add values beside those that an entity has.", wire.AddTriples),
         _write("remove_triples", "Remove values, or whole predicates.", wire.RemoveTriples, destructive=True),
         _write("delete", "Delete an entity with its triples.", wire.EntityWrite, destructive=True),
+        _action(
+            "erase",
+            "Remove entities and all that they said for good.",
+            wire.EraseEntities,
+            Count,
+            erase,
+            "admin",
+            destructive=True,
+        ),
         _action("failures", "The parked entity events, by id.", wire.EntityPaged, wire.ParkedEvents, failures.failures),
         _action("retry", "Run parked entity events again.", wire.RetryEvents, Count, failures.retry, "admin"),
     ],

@@ -1,42 +1,26 @@
 """`e_system`'s `erase` and `was_erased`, and erasure's progress in `status`."""
 
-import asyncio
+from functools import partial
 
 from millpond import times
-from millpond.errors import TryAgain
 from millpond.wire.system import Count
 from millpond.wire.upkeep import Erase, Erased, ErasureStatus, FindErased
 from millpond_services import writes
 from millpond_services.api.action import Action
 from millpond_services.api.call import Call
+from millpond_services.api.cleared import until_cleared
 from millpond_services.api.engine import Engine
 from millpond_services.api.report import Report
 from millpond_services.api.selection import write_selected
 from millpond_services.store.tables import clearing, erased_rows
 
-_WAIT_SECONDS = 100
-
 
 async def erase(call: Call, request: Erase) -> Count:
-    count = await write_selected(call, request, writes.Erase)
+    # A key that is limited to lanes cannot reach entities, not even through their records.
+    count = await write_selected(call, request, partial(writes.Erase, entities=call.grant.lanes is None))
     if request.wait:
-        try:
-            async with asyncio.timeout(_WAIT_SECONDS):
-                await call.engine.freshness.catch_up()
-                await _until_cleared(call.engine)
-                # Tags that were being derived during the first round reach the log after it, and need another.
-                await _until_cleared(call.engine)
-        except TimeoutError:
-            raise TryAgain(
-                f"{count} records are erased and their bytes are still being cleared; `status` shows the progress"
-            ) from None
+        await until_cleared(call.engine, f"{count} records")
     return Count(count)
-
-
-async def _until_cleared(engine: Engine) -> None:
-    with engine.read() as txn:
-        asked = clearing.job(txn).asked
-    await engine.store.until(lambda txn: clearing.job(txn).cleared >= asked)
 
 
 async def was_erased(call: Call, request: FindErased) -> Erased:

@@ -44,11 +44,13 @@ def group_size(txn: Txn, level: str, group: str) -> int:
     return counters.count(txn, f"entities_by_{level}", group)
 
 
-def save(txn: Txn, entity: str, old: Entity, new: Entity, at: int, *, restored: bool = False) -> int | None:
+def save(
+    txn: Txn, entity: str, old: Entity, new: Entity, at: int, *, restored: bool = False, erased: bool = False
+) -> int | None:
     """Puts `new` in the place of `old`. Returns how many triples that added, or None if the state is the same.
 
     A different state is the next version and is announced, unless it is `restored` and brings its own numbers.
-    Raises `too_large` before it writes.
+    An erasure is announced even if the entity was empty already. Raises `too_large` before it writes.
     """
     key = entity.encode()
     changed = [name for name, slot in new.slots.items() if slot.values != old.values(name)]
@@ -58,7 +60,7 @@ def save(txn: Txn, entity: str, old: Entity, new: Entity, at: int, *, restored: 
         _check_size(new)
     if new.text_lane and (changed or moved or new.text_lane != old.text_lane):
         TEXTS_DUE.put(txn, key, b"")
-    if not (changed or moved or restored):
+    if not (changed or moved or restored or erased):
         if new != old:
             ENTITIES.put(txn, key, new)
         return None
@@ -75,7 +77,8 @@ def save(txn: Txn, entity: str, old: Entity, new: Entity, at: int, *, restored: 
     if not restored:
         new.version, new.updated_at = old.version + 1, max(at, old.updated_at)
         event_type = "entity_deleted" if not new.live else "entity_updated" if old.live else "entity_created"
-        new.change = changes.announce(txn, changes.Change(event_type, entity, None, new.version, new.updated_at))
+        change = changes.Change("entity_erased" if erased else event_type, entity, None, new.version, new.updated_at)
+        new.change = changes.announce(txn, change)
     if old.change:
         LATEST.delete(txn, old.change.to_bytes(8))
     LATEST.put(txn, new.change.to_bytes(8), key)

@@ -8,6 +8,7 @@ from millpond_services.graph.merging import NEVER, Entity, Role, Slot
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Archived, Part
 from millpond_services.store.tables import entities
+from millpond_services.store.tables.entity_erasures import ERASED_ENTITIES
 from millpond_services.writes import Stamp
 
 
@@ -40,6 +41,8 @@ def _restore(txn: Txn, event: Event, body: Raw) -> None:
         slots, not kept.deleted, kept.role, kept.version, event.seq, kept.updated_at, kept.cleared, kept.text_lane
     )
     entities.save(txn, event.entity_id, entities.row_of(txn, event.entity_id), new, kept.updated_at, restored=True)
+    if event.event_type == "entity_erased":
+        ERASED_ENTITIES.put(txn, event.entity_id.encode(), kept.cleared)
 
 
 PART = Part(archived={"entity": Archived(_body, _restore)})

@@ -12,7 +12,7 @@ from millpond_services.graph.links import link
 from millpond_services.graph.merging import state_of, text_of
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import changes, entities, erasures, records
+from millpond_services.store.tables import changes, entities, erasures, fences, records
 from millpond_services.store.tables.entities import LATEST, TEXTS_DUE
 from millpond_services.writes import Put, SetDeleted, content_of, keyed_id
 
@@ -85,7 +85,7 @@ def _repair(txn: Txn, entity: str) -> Put | SetDeleted | None:
     text = text_of(entity, row).encode()[: limits.CONTENT_BYTES].decode(errors="ignore")
     if sha256(text.encode()).hexdigest() == shown:
         return None
-    return Put(lane, text, [link(entity)], link(entity), source_type="entity")
+    return Put(lane, text, [link(entity)], link(entity), source_type="entity", fence=fences.current(txn, entity))
 
 
 def texts_due(txn: Txn, _question: TextsDue) -> Texts:

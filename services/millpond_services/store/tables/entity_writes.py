@@ -1,4 +1,4 @@
-"""The commands that change entities: an event's arrival, a request, and the hierarchy's being switched."""
+"""The commands that change entities: an event's arrival, a request, an erasure, and the hierarchy's being switched."""
 
 from itertools import islice
 from typing import Literal
@@ -11,12 +11,13 @@ from millpond.errors import MillpondError
 from millpond.wire.ingest import Status, Written
 from millpond_services.graph import ids
 from millpond_services.graph.facts import Facts
+from millpond_services.graph.links import link
 from millpond_services.graph.merging import EMPTY, Amendment, Entity, later, role_of
 from millpond_services.store.database import Txn
 from millpond_services.store.part import Part
-from millpond_services.store.tables import entities, receipts
+from millpond_services.store.tables import clearing, entities, entity_erasures, erasures, receipts, records
 from millpond_services.store.tables.entities import row_of
-from millpond_services.writes import Stamp
+from millpond_services.writes import Erase, Stamp, keyed_id
 
 Verb = Literal["create", "merge", "add_triples", "remove_triples", "delete"]
 
@@ -42,6 +43,13 @@ class ChangeEntity(Command[Written], frozen=True, gc=False):
     facts: Facts
     hierarchy: bool
     expected_version: int | None = None
+    claim: receipts.Claim | None = None
+
+
+class EraseEntities(Command[int], frozen=True):
+    """With the records that ports keep of them. Yields how many there were."""
+
+    entities: list[str]
     claim: receipts.Claim | None = None
 
 
@@ -74,6 +82,7 @@ def _save(txn: Txn, entity: str, old: Entity, new: Entity, at: int, hierarchy: b
 def arrive(txn: Txn, command: Arrive) -> int:
     old = row_of(txn, command.entity)
     if not later(command.stamp, old.cleared):
+        entity_erasures.notice_late_event(txn, command.entity, command.stamp)
         return 0
     new = old.merged(command.stamp, command.facts)
     new.text_lane = old.text_lane or command.text_lane
@@ -105,10 +114,8 @@ def _check(txn: Txn, command: ChangeEntity, row: Entity) -> None:
             "conflict",
             f"`expected_version` is {command.expected_version} but the entity is at {version}; read it again",
         )
-    if command.verb == "delete" and row.role == "container":
-        level = ids.level_of(entity)
-        if entities.group_size(txn, level, ids.group_of(entity, level)):
-            raise MillpondError("conflict", f"`id` {entity} is a container that has members; delete those first")
+    if command.verb == "delete" and entity_erasures.has_members(txn, entity):
+        raise MillpondError("conflict", f"`id` {entity} is a container that has members; delete those first")
 
 
 def _changed(old: Entity, command: ChangeEntity, stamp: Stamp) -> Entity:
@@ -130,6 +137,24 @@ def _changed(old: Entity, command: ChangeEntity, stamp: Stamp) -> Entity:
     return replace(old, slots=slots)
 
 
+def erase(txn: Txn, command: EraseEntities) -> int:
+    if command.claim and (earlier := receipts.earlier_answer(txn, command.claim)):
+        return earlier.count
+    count = 0
+    # Members first, so that a container which they leave empty goes too.
+    for entity in sorted(command.entities, key=ids.names_container):
+        count += entity_erasures.wipe(txn, entity)
+        row = row_of(txn, entity)
+        if row.text_lane and (found := records.lookup(txn, keyed_id(row.text_lane, link(entity)))):
+            # Another server's clock may have stamped the record.
+            stamp = Stamp(max(row.cleared.time, found[1].stamp.time + 1), 0, 0)
+            erasures.erase(txn, Erase([found[1].sr_id]), stamp)
+    clearing.begin(txn, command.entities)
+    if command.claim:
+        receipts.remember_answer(txn, command.claim, None, count)
+    return count
+
+
 def arrange(txn: Txn, command: Arrange) -> str:
     found = [
         key.decode()
@@ -147,4 +172,7 @@ def unarranged(txn: Txn, question: Unarranged) -> int:
     return entities.live_count(txn, "plain") if question.hierarchy else entities.live_count(txn, "member", "container")
 
 
-PART = Part(commands={Arrive: arrive, ChangeEntity: change, Arrange: arrange}, questions={Unarranged: unarranged})
+PART = Part(
+    commands={Arrive: arrive, ChangeEntity: change, EraseEntities: erase, Arrange: arrange},
+    questions={Unarranged: unarranged},
+)

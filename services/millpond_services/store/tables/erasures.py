@@ -15,6 +15,7 @@ from millpond_services.store.tables import (
     changes,
     clearing,
     columns,
+    entity_erasures,
     fences,
     lanes,
     postings,
@@ -54,7 +55,7 @@ def erased_since(txn: Txn, lane: str, sr_id: str, stamp: Stamp) -> bool:
 
 def notice_late_results(txn: Txn, commands: Iterable[object]) -> None:
     """What was worked out before an erasure and arrives after it is dropped, but the log holds it now."""
-    if not (ERASED.last_key(txn) or ERASED_LANES.last_key(txn)):
+    if not (ERASED.last_key(txn) or fences.ERASED_AT.last_key(txn)):
         return
     for command in commands:
         write = getattr(command, "write", None)
@@ -97,6 +98,8 @@ def erase(txn: Txn, write: Erase, stamp: Stamp) -> int:
                 part.erase_record(txn, place, record)
         _remove(txn, place, record, stamp)
         changes.announce_record(txn, "sr_erased", place, record, stamp.micros)
+        if write.entities and (entity := entity_erasures.source_of(txn, record)):
+            entity_erasures.wipe(txn, entity)
     for part in all_parts():
         if part.erase_lane and write.lane is not None:
             part.erase_lane(txn, write.lane)
