@@ -41,7 +41,7 @@ def vector_recall(data, lane, questions):
 
         def recall(allowed, at):
             exact = np.argpartition(np.where(allowed, -cosines[:, at], 9), 10)[:10]
-            return np.isin(exact, index.nearest(txn, asked[at], allowed, DEPTH)).mean()
+            return np.isin(exact, index.nearest(txn, asked[at], (allowed, DEPTH))).mean()
 
         masks = view.live, view.live & (np.arange(view.size) % 100 == 7)
         return [fmean(recall(allowed, at) for at in range(len(asked))) for allowed in masks]

@@ -61,7 +61,7 @@ def measure(txn: Txn, wording: Wording, question: Question) -> Candidates:
     view, words, values, bm25, seeds = wording.view, wording.words, wording.values, wording.bm25, wording.seeds
     index = view.vectors(txn, question.model) if question.model and question.vector is not None else None
     if index and question.vector is not None:
-        seeds = [*seeds, *(index.nearest(txn, question.vector, among, count) for among, count in wording.searches)]
+        seeds = [*seeds, index.nearest(txn, question.vector, *wording.searches)]
     docs = with_neighbours(view, np.concatenate(seeds), wording.allowed)
     if not len(docs):
         return Candidates(view, docs, {}, {}, 0)

@@ -113,7 +113,7 @@ def _about(txn: Txn, view: LaneView, topic: Question, allowed: Mask) -> Mask:
     about: Mask = held > _SHARE_OF_BEST * held.max(initial=0)
     if topic.model and topic.vector is not None:
         index = view.vectors(txn, topic.model)
-        docs = index.nearest(txn, topic.vector, allowed, _NEAREST)
+        docs = index.nearest(txn, topic.vector, (allowed, _NEAREST))
         cosines = index.cosines(txn, topic.vector, docs)[0]
         about |= mask_of(view.size, docs[cosines >= max(_CLOSE_ENOUGH, cosines.max(initial=0) - _CLOSE_TO_BEST)])
     return about

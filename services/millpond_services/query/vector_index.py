@@ -1,12 +1,11 @@
 """A FAISS index over one lane's vectors of one model. It scans flat, so a filter never costs recall."""
 
 from itertools import islice
-from typing import Any
 
-import faiss
 import numpy as np
 
 from millpond_services.query.arrays import NO_DOCS, Docs, Mask, Scores, best, distinct, grown, mask_of, rows_of
+from millpond_services.query.codes import codes_fitted_to, scan, whole_vectors
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
@@ -14,21 +13,17 @@ from millpond_services.vector_rows import Vector, unpack
 
 EXACT_ROWS = 8192
 """Up to this many chunks the index holds whole vectors. Past it, codes of one bit a dimension, re-scored from LMDB."""
-_DIMENSIONS_PER_CODE = 4
-_MOST_CODES = 256
-"""FAISS adds up a byte for each code in 16 bits."""
 _SAMPLE = 2048
-_TRAINING_ROUNDS = 6
 _GROWTH = 4
 """The codes are fitted again once the lane is this many times the size that they were fitted to."""
 _OVERFETCH, _MOST_OVERFETCH, _ROWS_PER_OVERFETCH = 4, 16, 160_000
 """The more rows there are, the more of them the codes put ahead of a close one by chance."""
+_SLACK = 1.3
+_ROWS_PER_KEPT = 48
+"""Keeping more than one row in this many from a plain scan takes longer than a scan under a filter."""
 _FEW_ALLOWED = 16
 _ROUNDS = 4
 _LOAD_AT_ONCE = 8192
-
-# Queries are small, and the other cores belong to the encoder.
-faiss.omp_set_num_threads(1)
 
 
 class VectorIndex:
@@ -38,7 +33,7 @@ class VectorIndex:
         self._lane = lane
         self._exact = True
         self._fitted_rows = 0
-        self._index: Any = faiss.IndexFlatIP(model.width)
+        self._index = whole_vectors(model.width)
         self._owners: Docs = NO_DOCS
         self._alive: Mask = np.zeros(0, bool)
         self._first: Docs = NO_DOCS
@@ -82,25 +77,17 @@ class VectorIndex:
             vectors = unpack(b"".join([value for _, value in some]), self._model.width)
             if self._exact and end > EXACT_ROWS:
                 vectors = np.concatenate([self._index.reconstruct_n(0, start), vectors])
-                self._exact, self._index = False, self._fitted(txn, vectors)
+                self._exact, self._index = False, codes_fitted_to(self._sample(txn, vectors))
             self._index.add(vectors)
         if was_exact:
             self._fitted_rows = self._index.ntotal
 
-    def _fitted(self, txn: Txn, first: Vector) -> Any:
-        """An empty index of codes, fitted to the first vectors and to others from all over the lane.
-
-        It ranks by distance, which for unit vectors is the order of cosines, and loses far less to the codes.
-        """
+    def _sample(self, txn: Txn, first: Vector) -> Vector:
+        """Some of the first vectors, and others from all over the lane."""
         width, documents = self._model.width, len(self._chunks)
         spread = set(range(0, documents, max(1, documents // _SAMPLE)))
         others = [row[:width] for _, row in rows_of(txn, VECTORS, self._model.prefix, self._lane, spread)]
-        counts = [count for count in range(1, _MOST_CODES + 1) if width % count == 0]
-        codes = next((count for count in counts if count * _DIMENSIONS_PER_CODE >= width), counts[-1])
-        index = faiss.IndexPQFastScan(width, codes, 4, faiss.METRIC_L2)
-        index.pq.cp.niter = _TRAINING_ROUNDS
-        index.train(np.concatenate([first[:: len(first) // (_SAMPLE // 2)], unpack(b"".join(others), width)]))
-        return index
+        return np.concatenate([first[:: len(first) // (_SAMPLE // 2)], unpack(b"".join(others), width)])
 
     def _rows(self, docs: Docs) -> Docs:
         chunks = self._chunks[docs]
@@ -138,37 +125,48 @@ class VectorIndex:
         closest[has], whole[has] = each, vectors
         return closest, whole
 
-    def nearest(self, txn: Txn, question: Vector, allowed: Mask, count: int) -> Docs:
-        """Up to `count` of the allowed documents, those with the closest chunks."""
+    def nearest(self, txn: Txn, question: Vector, *searches: tuple[Mask, int]) -> Docs:
+        """For each search in turn, up to that many of the documents that it allows: those with the closest chunks.
+
+        One plain scan serves every search that allows enough of its closest rows. The others get a scan of their own.
+        """
         total = self._index.ntotal
-        open_rows = self._open_rows(allowed)
-        overfetch = min(_MOST_OVERFETCH, _OVERFETCH + int(np.count_nonzero(open_rows)) // _ROWS_PER_OVERFETCH)
-        wanted = count if self._exact else count * overfetch
-        found = NO_DOCS
+        plans = [self._plan(allowed, count) for allowed, count in searches]
+        kept = max((rows for wanted, rows in plans if rows <= 2 * wanted + total // _ROWS_PER_KEPT), default=0)
+        ahead = scan(self._index, question, kept) if kept else NO_DOCS
+        ahead = self._owners[ahead[self._alive[ahead]]]
+        found = []
+        for (allowed, count), (wanted, rows) in zip(searches, plans, strict=True):
+            docs = distinct(owners := ahead[allowed[ahead]][:wanted])
+            if not rows:
+                docs = np.flatnonzero(allowed)
+                docs = docs[self.has(docs)]
+            elif len(owners) < wanted or 2 * len(docs) < wanted:
+                docs = self._filtered(question, allowed, wanted)
+            found.append(docs if len(docs) <= count else docs[best(self.cosines(txn, question, docs)[0], count)])
+        return np.concatenate(found)
+
+    def _plan(self, allowed: Mask, count: int) -> tuple[int, int]:
+        """How many allowed rows to find, and how many rows of a plain scan should hold them; 0 if it needs no scan."""
+        documents, total = int(np.count_nonzero(allowed)), self._index.ntotal
+        rows = (total - self._dead_rows) * documents // max(1, len(allowed))
+        wanted = count if self._exact else count * min(_MOST_OVERFETCH, _OVERFETCH + rows // _ROWS_PER_OVERFETCH)
+        if documents <= count or not total:
+            return wanted, 0
+        return wanted, wanted if rows == total else int(_SLACK * wanted * total / max(1, rows))
+
+    def _filtered(self, question: Vector, allowed: Mask, wanted: int) -> Docs:
+        total, found = self._index.ntotal, NO_DOCS
+        if np.count_nonzero(allowed) < len(allowed) // _FEW_ALLOWED:
+            among = mask_of(total, self._rows(np.flatnonzero(allowed)))
+        else:
+            among = self._alive[:total] & allowed[self._owners[:total]]
         # One long record can fill a round with its own chunks.
-        for _ in range(_ROUNDS if total else 0):
-            rows = self._search(question, open_rows, wanted)
+        for _ in range(_ROUNDS):
+            rows = scan(self._index, question, wanted, among)
             docs = distinct(self._owners[rows])
             found = np.concatenate([found, docs])
             if len(rows) < wanted or 2 * len(found) >= wanted:
                 break
-            open_rows[self._rows(docs)] = False
-        return found if len(found) <= count else found[best(self.cosines(txn, question, found)[0], count)]
-
-    def _open_rows(self, allowed: Mask) -> Mask:
-        total, count = self._index.ntotal, np.count_nonzero(allowed)
-        if count < len(allowed) // _FEW_ALLOWED:
-            return mask_of(total, self._rows(np.flatnonzero(allowed)))
-        alive = self._alive[:total]
-        return alive.copy() if count == len(allowed) else alive & allowed[self._owners[:total]]
-
-    def _search(self, question: Vector, open_rows: Mask, count: int) -> Docs:
-        options = None
-        if not open_rows.all():
-            # The search borrows these two, so they need names that outlive it.
-            bits = np.packbits(open_rows, bitorder="little")
-            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-            options = faiss.SearchParameters()
-            options.sel = selector
-        rows: Docs = self._index.search(question[None], count, params=options)[1][0]
-        return rows[rows >= 0]
+            among[self._rows(docs)] = False
+        return found

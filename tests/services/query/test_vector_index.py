@@ -50,7 +50,7 @@ def test_it_finds_what_an_exact_scan_finds_through_filters_and_changes(tmp_path,
         for share in (1, 0.05) * 10:
             question, allowed = drawn(), chance.random(count) < share
             exact = np.argsort(np.where(allowed, -vectors @ question, 9))[:10]
-            docs = index.nearest(txn, question, allowed, 50)
+            docs = index.nearest(txn, question, (allowed, 50))
             assert allowed[docs].all()
             assert index.cosines(txn, question, docs)[0] == pytest.approx(vectors[docs] @ question, abs=5e-3)
             hits.append(np.isin(exact, docs).mean())
@@ -101,7 +101,7 @@ def test_a_few_records_are_found_among_many_that_are_all_alike(tmp_path, spread)
         index.outdated = set(np.flatnonzero(odd).tolist())
         index.refresh(txn, len(vectors))
         everything = np.ones(len(vectors), bool)
-        assert len(index.nearest(txn, vectors[0], everything, 50)) == 50
-        assert sorted(index.nearest(txn, vectors[0], odd, 50)) == np.flatnonzero(odd).tolist()
-        assert all(doc in index.nearest(txn, vectors[doc], everything, 50) for doc in np.flatnonzero(odd))
+        assert len(index.nearest(txn, vectors[0], (everything, 50))) == 50
+        assert sorted(index.nearest(txn, vectors[0], (odd, 50))) == np.flatnonzero(odd).tolist()
+        assert all(doc in index.nearest(txn, vectors[doc], (everything, 50)) for doc in np.flatnonzero(odd))
     database.close()

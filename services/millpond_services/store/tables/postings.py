@@ -26,7 +26,7 @@ VALUE = b"v"
 
 POSTING = np.dtype([("doc", "<u4"), ("weight", "<u2")])
 _pack = struct.Struct("<IH").pack
-BLOCK_BITS = 12
+BLOCK_BITS = 14
 
 POSTINGS = Table("postings", bytes)
 INDEXED = Table("indexed_terms", list[str])
