@@ -13,7 +13,7 @@ from hashlib import sha256
 import msgspec
 
 from millpond_services.archive.segments import Segments
-from millpond_services.store import snapshot
+from millpond_services.store import blocks
 from millpond_services.store.store import Store
 from tests.support.clusters import PATIENCE, Cluster
 from tests.support.engines import STORING, eventually, free_port, profile
@@ -157,7 +157,7 @@ def _archived(cluster):
 def _digests(folder):
     tables = defaultdict(sha256)
     with contextlib.closing(Store(folder)) as store, store.database.read() as txn:
-        for rows in snapshot.slices(txn):
+        for rows in blocks.slices(txn):
             tables[rows.table].update(msgspec.msgpack.encode(rows.rows))
     return {name: digest.hexdigest() for name, digest in tables.items()}
 

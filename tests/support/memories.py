@@ -7,7 +7,7 @@ import shutil
 import zstandard
 
 from millpond_services.archive.segments import Segments
-from millpond_services.store.snapshot import MAGIC
+from millpond_services.store.blocks import MAGIC
 from tests.support.engines import Engine, eventually, profile
 
 

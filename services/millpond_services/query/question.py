@@ -62,13 +62,12 @@ async def reading(engine: Engine, text: str, clock: Clock) -> AsyncIterator[Ques
     question, node = plain_question(text, clock), engine.node
     vector = asyncio.create_task(add_vector(engine, question))
     try:
-        with engine.store.questions.waiting():
-            # The encoder takes longest, and its request needs two turns of the loop to get out.
-            for _ in range(2):
-                await asyncio.sleep(0)
-            await asyncio.gather(add_dates(node, question), add_lemmas(node, question))
-            yield question
-            await vector
+        # The encoder takes longest, and its request needs two turns of the loop to get out.
+        for _ in range(2):
+            await asyncio.sleep(0)
+        await asyncio.gather(add_dates(node, question), add_lemmas(node, question))
+        yield question
+        await vector
     finally:
         vector.cancel()
     question.degraded.sort()

@@ -14,6 +14,7 @@ from millpond_services.archive.shelf import sync_folder
 
 STORE_FORMAT = 1
 DATA_FILE = "data.mdb"
+MOST_TABLES = 128
 # Sparse, so it costs nothing; growing a map would invalidate open readers.
 _MAP_BYTES = 1 << 40
 
@@ -135,7 +136,9 @@ class Database:
 
     def _open(self, *, sync: bool) -> None:
         folder = self.folder
-        self.env = lmdb.open(str(folder), map_size=_MAP_BYTES, max_dbs=128, mode=0o600, readahead=False, sync=sync)
+        self.env = lmdb.open(
+            str(folder), map_size=_MAP_BYTES, max_dbs=MOST_TABLES, mode=0o600, readahead=False, sync=sync
+        )
         self.env.reader_check()
         self.handles = {LOCAL.name: self.env.open_db(LOCAL.name.encode())}
         with self.read() as txn:

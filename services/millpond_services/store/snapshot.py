@@ -1,31 +1,22 @@
-"""A store's rows at one position, as a stream of checksummed blocks: the format of snapshots and backups.
-
-Only live rows are copied, so nothing that was deleted comes along, as it would in a copy of LMDB's pages.
-"""
+"""A snapshot's header, and reading the blocks that `blocks.py` writes."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from hashlib import sha256
-from itertools import chain, islice
 
 import msgspec
 import zstandard
 from msgspec import Struct
 
 from millpond.errors import SetupError
-from millpond_services.store.database import LOCAL, STORE_FORMAT, Database, Txn
+from millpond_services.store.blocks import MAGIC, End, Rows
+from millpond_services.store.database import STORE_FORMAT, Database, Txn
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.changes import last_change
 from millpond_services.store.tables.position import REBASED, Position, position
 
 SNAPSHOT_FORMAT = 1
-MAGIC = b"millpond snapshot\n"
-_SLICE_BYTES = 512 * 1024
-_SLICE_ROWS = 4096
-_ROWS_AT_ONCE = 32
 _LARGEST_BLOCK = 512 * 1024 * 1024
-
-Pairs = list[tuple[bytes, bytes]]
 
 
 class Header(Struct, frozen=True, tag=True):
@@ -42,18 +33,8 @@ class Header(Struct, frozen=True, tag=True):
         return self.last_break, self.position.seq
 
 
-class Rows(Struct, frozen=True, tag=True):
-    table: str
-    rows: Pairs
-
-
 class _Unread(Struct, frozen=True, tag="Rows"):
     """Rows that are passed over. Decoding them in a thread would keep the interpreter from the store's calls."""
-
-
-class End(Struct, frozen=True, tag=True):
-    sha256: str
-    """Of every byte before this block."""
 
 
 class Damaged(Exception):
@@ -69,46 +50,11 @@ def header_of(txn: Txn) -> Header:
     return Header(SNAPSHOT_FORMAT, STORE_FORMAT, position(txn), last_break, last_change(txn), lanes.live_records(txn))
 
 
-def slices(txn: Txn) -> Iterator[Rows]:
-    """Every shared row, in pieces small enough to handle between two calls that the store serves."""
-    for name in sorted(txn.handles.keys() - {LOCAL.name}):
-        cursor = txn.raw.cursor(txn.handles[name]).iternext()
-        rows: Pairs = []
-        size = 0
-        while some := list(islice(cursor, _ROWS_AT_ONCE)):
-            rows += some
-            size += sum(map(len, chain.from_iterable(some)))
-            if size >= _SLICE_BYTES or len(rows) >= _SLICE_ROWS:
-                yield Rows(name, rows)
-                rows, size = [], 0
-        if rows:
-            yield Rows(name, rows)
-
-
 def add_rows(database: Database, rows: Rows) -> None:
     if rows.table not in database.handles:
         raise SetupError(f"a snapshot holds the table {rows.table!r}, which this release does not know; upgrade it")
     with database.write() as txn:
         txn.raw.cursor(txn.handles[rows.table]).putmulti(rows.rows, append=True)
-
-
-def _framed(encoded: bytes) -> bytes:
-    packed = zstandard.ZstdCompressor(1, write_checksum=True).compress(encoded)
-    return len(packed).to_bytes(4) + packed
-
-
-async def dump(txn: Txn) -> AsyncGenerator[bytes, None]:
-    """The bytes of a snapshot of what `txn` sees. The store may go on applying the log meanwhile."""
-    digest = sha256(MAGIC)
-
-    def pack(encoded: bytes) -> bytes:
-        digest.update(piece := _framed(encoded))
-        return piece
-
-    yield MAGIC + pack(msgspec.msgpack.encode(header_of(txn)))
-    for rows in slices(txn):
-        yield await asyncio.to_thread(pack, msgspec.msgpack.encode(rows))
-    yield _framed(msgspec.msgpack.encode(End(digest.hexdigest())))
 
 
 class Reader:

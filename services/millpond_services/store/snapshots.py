@@ -1,7 +1,6 @@
 """The snapshots on the shelf. Any store may add one, and removes only those that its own verified one outranks."""
 
 import asyncio
-import contextlib
 import re
 
 from millpond.errors import TryAgain
@@ -9,6 +8,7 @@ from millpond.logs import log
 from millpond_services.archive.shelf import Folder, open_shelf
 from millpond_services.node import Node
 from millpond_services.store import snapshot
+from millpond_services.store.dumping import dumping
 from millpond_services.store.snapshot import Damaged, Header, in_thread
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import break_is_unannounced
@@ -40,12 +40,10 @@ class Snapshots:
         async with store.copying:
             with store.scratch() as folder:
                 try:
-                    with store.database.read() as txn, (folder / "snapshot").open("wb") as file:
-                        header = snapshot.header_of(txn)
-                        async with contextlib.aclosing(snapshot.dump(txn)) as pieces:
+                    async with dumping(store) as (header, pieces):
+                        with (folder / "snapshot").open("wb") as file:
                             async for piece in pieces:
                                 file.write(piece)
-                                await store.questions.lull()
                 except OSError as error:
                     raise TryAgain(f"cannot write a snapshot in {folder}: {error.strerror}") from None
                 await asyncio.to_thread(self.shelf.write, _name(header.rank), Folder(folder).read("snapshot"))

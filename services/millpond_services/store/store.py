@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from millpond_services.query.views import Views
-from millpond_services.store import snapshot
+from millpond_services.store import blocks, snapshot
 from millpond_services.store.applier import Applied, apply_entries, applying
 from millpond_services.store.database import Database, Txn
-from millpond_services.store.pacing import Questions, in_slices
+from millpond_services.store.pacing import in_slices
 from millpond_services.store.roll import Roll
 from millpond_services.store.schema import TABLES
 from millpond_services.store.tables.position import Position, position
@@ -25,7 +25,6 @@ class Store:
         shutil.rmtree(self._scratch, ignore_errors=True)
         self.database = Database(folder, TABLES)
         self.views = Views()
-        self.questions = Questions()
         with self.database.read() as txn:
             self.position = position(txn)
         self.copying = asyncio.Lock()
@@ -38,14 +37,15 @@ class Store:
         """A sequence that the log is known to have reached, by which the follower tells idleness from a stall."""
         self.disk_full = False
         """Set while the log cannot be applied for lack of room."""
-        self._writing = asyncio.Lock()
+        self.writing = asyncio.Lock()
+        """Held to change the database, or to keep it from changing."""
         self._moved = asyncio.Event()
         self._missed: list[Callable[[Database], object]] | None = None
 
     async def apply(self, entries: Sequence[tuple[Position, bytes]]) -> Applied:
         """Readers are let in meanwhile, and see none of the entries until all are on disk."""
         applied = Applied()
-        async with self._writing:
+        async with self.writing:
             await in_slices(applying(self.database, entries, applied))
         if self._missed is not None:
             self._missed.append(partial(apply_entries, entries=entries))
@@ -61,7 +61,7 @@ class Store:
             with database.write() as txn:
                 write(txn)
 
-        async with self._writing:
+        async with self.writing:
             make(self.database)
         if self._missed is not None:
             self._missed.append(make)
@@ -111,13 +111,13 @@ class Store:
             self._missed = missed
             try:
                 with self.database.read() as txn:
-                    for rows in snapshot.slices(txn):
+                    for rows in blocks.slices(txn):
                         snapshot.add_rows(fresh, rows)
                         await asyncio.sleep(0)
                 await asyncio.to_thread(fresh.env.sync, True)
                 # Two steps for each one that the follower takes, so that the copy catches up under any load.
                 while True:
-                    async with self._writing:
+                    async with self.writing:
                         for step in missed[:2]:
                             step(fresh)
                         del missed[:2]

@@ -5,7 +5,6 @@ import contextlib
 import secrets
 from collections.abc import AsyncIterator
 
-import lmdb
 import msgspec
 from msgspec import Struct
 from nats.aio.msg import Msg
@@ -13,7 +12,7 @@ from nats.aio.msg import Msg
 from millpond.bus.broker import Broker
 from millpond.bus.commit import Result
 from millpond.errors import TryAgain
-from millpond_services.store import snapshot
+from millpond_services.store.dumping import dumping
 from millpond_services.store.freshness import Freshness
 from millpond_services.store.store import Store
 from millpond_services.tasks import Tasks
@@ -69,18 +68,15 @@ class Transfers:
         try:
             await self._freshness.catch_up()
             # Without `copying`: a slow reader must not hold up an erasure, which ends the transfer instead.
-            with self._store.database.read() as txn:
-                async with contextlib.aclosing(snapshot.dump(txn)) as blocks:
-                    data = b""
-                    async for block in blocks:
-                        data += block
-                        while len(data) > _PIECE_BYTES:
-                            await self._answer(request, Result(Piece(data[:_PIECE_BYTES], transfer)))
-                            data = data[_PIECE_BYTES:]
-                            request = await subscription.next_msg(_IDLE_SECONDS)
+            async with dumping(self._store) as (_, pieces):
+                data = b""
+                async for piece in pieces:
+                    data += piece
+                    if len(data) > _PIECE_BYTES:
+                        await self._answer(request, Result(Piece(data[:_PIECE_BYTES], transfer)))
+                        data = data[_PIECE_BYTES:]
+                        request = await subscription.next_msg(_IDLE_SECONDS)
             await self._answer(request, Result(Piece(data, None)))
-        except lmdb.Error:
-            await self._refuse(request, TryAgain("an erasure rewrote the store during the copy; start it again"))
         except TryAgain as error:
             await self._refuse(request, error)
         except TimeoutError:
