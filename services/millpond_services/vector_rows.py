@@ -24,6 +24,10 @@ def pack(answers: Sequence[Embedded]) -> list[bytes]:
 
 def unpack(rows: bytes, width: int) -> Vector:
     """Unit vectors again."""
-    vectors = np.frombuffer(rows, np.int8).reshape(-1, width).astype(np.float32)
-    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1)[:, None]
+    return to_unit(np.frombuffer(rows, np.int8).reshape(-1, width).astype(np.float32))
+
+
+def to_unit(vectors: Vector) -> Vector:
+    """In place. A row of zeros stays so."""
+    vectors *= 1 / np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1e-9)[:, None]
     return vectors

@@ -9,7 +9,7 @@ from millpond.errors import too_large
 from millpond.wire.properties import split_property
 from millpond_services.graph.ids import is_entity_id
 from millpond_services.store.database import Txn
-from millpond_services.store.tables import counters, lanes, postings
+from millpond_services.store.tables import lanes, postings
 from millpond_services.store.tables.edges import property_term
 from millpond_services.store.tables.entity_edges import INCOMING, OUTGOING, edges_of
 from millpond_services.store.tables.linking_lanes import LABEL, lanes_with
@@ -48,8 +48,7 @@ class LinkedRecords:
         for lane in lanes_with(self._txn, term):
             if self._lanes is not None and lane not in self._lanes:
                 continue
-            size = counters.count(self._txn, "documents", str(lane))
-            packed = postings.read(self._txn, lane, size, term, postings.PROPERTY)
+            (packed,) = postings.read(self._txn, lane, [term], postings.PROPERTY)
             self._reads += 1 + len(packed) // postings.POSTING.itemsize
             if self._reads > _MAX_READS:
                 raise too_large(

@@ -14,7 +14,7 @@ from millpond_services.store.tables.edges import property_term
 
 
 def holders(txn: Txn, view: LaneView, term: str, *spaces: bytes) -> Mask:
-    packed = postings.read(txn, view.number, view.size, term, *spaces)
+    (packed,) = postings.read(txn, view.number, [term], *spaces)
     return mask_of(view.size, np.frombuffer(packed, postings.POSTING)["doc"])
 
 

@@ -33,8 +33,8 @@ async def group(call: Call, request: Group) -> Groups:
     sizes: Counter[str] = Counter()
     firsts: dict[str, tuple[LaneView, int, str]] = {}
     for view, docs in chosen:
-        blocks = distinct(docs >> postings.BLOCK_BITS)
-        parts = np.split(docs, np.searchsorted(docs, blocks << postings.BLOCK_BITS))[1:]
+        blocks = distinct(docs >> postings.WIDE_BITS)
+        parts = np.split(docs, np.searchsorted(docs, blocks << postings.WIDE_BITS))[1:]
         for block, some in zip(blocks.tolist(), parts, strict=True):
             with call.read() as txn:
                 for key, size, doc, term in _groups_in(txn, view, block, some, request.by):
@@ -75,8 +75,8 @@ def _by_field(txn: Txn, view: LaneView, docs: Docs, codes: NDArray[Any], field: 
 
 def _by_label(txn: Txn, view: LaneView, block: int, docs: Docs, label: str) -> Found:
     rows = list(labelled(txn, view, block, label))
-    holders = np.frombuffer(b"".join([packed for _, packed in rows]), postings.POSTING)["doc"]
-    which = np.repeat(np.arange(len(rows)), [len(packed) // postings.POSTING.itemsize for _, packed in rows])
+    which, found = postings.unpack([packed for _, packed in rows])
+    holders = found["doc"]
     held = np.isin(holders, docs)
     firsts = np.full(len(rows), view.size)
     np.minimum.at(firsts, which[held], holders[held])

@@ -26,11 +26,9 @@ class Matches:
     """The live postings of some terms, flat: for each, which term it is of, its document and its weight."""
 
     def __init__(self, txn: Txn, view: LaneView, terms: list[str], *spaces: bytes) -> None:
-        each = [postings.read(txn, view.number, view.size, term, *spaces) for term in terms]
-        rows = np.frombuffer(b"".join(each), postings.POSTING)
         self.view = view
         self.terms = terms
-        self.term: Docs = np.repeat(np.arange(len(terms)), [len(part) // postings.POSTING.itemsize for part in each])
+        self.term, rows = postings.unpack(postings.read(txn, view.number, terms, *spaces))
         self.doc: Docs = rows["doc"].astype(np.intp)
         self.weight: Scores = rows["weight"].astype(np.float32)
         if view.live_count < view.size:

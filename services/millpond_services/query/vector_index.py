@@ -9,7 +9,7 @@ from millpond_services.query.codes import codes_fitted_to, scan, whole_vectors
 from millpond_services.store.database import Txn
 from millpond_services.store.tables import lanes
 from millpond_services.store.tables.vectors import VECTORS, Model
-from millpond_services.vector_rows import Vector, unpack
+from millpond_services.vector_rows import Vector, to_unit, unpack
 
 EXACT_ROWS = 8192
 """Up to this many chunks the index holds whole vectors. Past it, codes of one bit a dimension, re-scored from LMDB."""
@@ -95,7 +95,7 @@ class VectorIndex:
         return starts + np.arange(len(starts))
 
     def _stored(self, txn: Txn, docs: Docs) -> Vector:
-        if self._exact:
+        if self._exact and len(docs):
             vectors: Vector = self._index.reconstruct_batch(self._rows(docs))
             return vectors
         prefix = self._model.prefix + lanes.lane_prefix(self._lane)
@@ -111,14 +111,8 @@ class VectorIndex:
     def cosines(self, txn: Txn, question: Vector, docs: Docs) -> tuple[Scores, Vector]:
         """For each document, its closest chunk's cosine and its chunks' mean direction; 0 if it has no vectors."""
         has = self.has(docs)
-        chunks = self._chunks[docs[has]]
-        vectors = self._stored(txn, docs[has]) if len(chunks) else np.zeros((0, self._model.width), np.float32)
-        each = vectors @ question
-        if len(each) > len(chunks):
-            starts = np.cumsum(chunks) - chunks
-            each = np.maximum.reduceat(each, starts)
-            vectors = np.array([vectors[at : at + count].sum(axis=0) for at, count in zip(starts, chunks, strict=True)])
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        chunks, vectors = self._chunks[docs[has]], self._stored(txn, docs[has])
+        each, vectors = _closest(vectors @ question, chunks), _mean_directions(vectors, chunks)
         if len(chunks) == len(docs):
             return each, vectors
         closest, whole = np.zeros(len(docs), np.float32), np.zeros((len(docs), self._model.width), np.float32)
@@ -143,7 +137,9 @@ class VectorIndex:
                 docs = docs[self.has(docs)]
             elif len(owners) < wanted or 2 * len(docs) < wanted:
                 docs = self._filtered(question, allowed, wanted)
-            found.append(docs if len(docs) <= count else docs[best(self.cosines(txn, question, docs)[0], count)])
+            if len(docs) > count:
+                docs = docs[best(_closest(self._stored(txn, docs) @ question, self._chunks[docs]), count)]
+            found.append(docs)
         return np.concatenate(found)
 
     def _plan(self, allowed: Mask, count: int) -> tuple[int, int]:
@@ -170,3 +166,18 @@ class VectorIndex:
                 break
             among[self._rows(docs)] = False
         return found
+
+
+def _closest(cosines: Scores, chunks: Docs) -> Scores:
+    return cosines if len(cosines) == len(chunks) else np.maximum.reduceat(cosines, chunks.cumsum() - chunks)
+
+
+def _mean_directions(vectors: Vector, chunks: Docs) -> Vector:
+    if len(vectors) == len(chunks):
+        return vectors
+    starts, sums = chunks.cumsum() - chunks, np.empty((len(chunks), vectors.shape[1]), np.float32)
+    # Across rows, `reduceat` is not vectorised.
+    for count in distinct(chunks).tolist():
+        alike = chunks == count
+        sums[alike] = vectors[starts[alike, None] + np.arange(count)].sum(axis=1)
+    return to_unit(sums)

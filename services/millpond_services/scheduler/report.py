@@ -26,6 +26,6 @@ async def model_report(engine: Engine) -> Report:
         done, records = counters.count(txn, "step", "embed", "done", version), counters.count(txn, "records")
         busy = counters.count(txn, "standing", "pending")
     details: dict[str, object] = {"serving": Encoding.of(serving.version if serving else version).model}
-    if changing := engine.models()[1]:
+    if changing := engine.models().changing:
         details |= {"changing_to": Encoding.of(version).model, "done": done, "of": records}
     return Report(pending=int(changing and not busy and done > 0), details=details)

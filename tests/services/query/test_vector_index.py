@@ -105,3 +105,24 @@ def test_a_few_records_are_found_among_many_that_are_all_alike(tmp_path, spread)
         assert sorted(index.nearest(txn, vectors[0], (odd, 50))) == np.flatnonzero(odd).tolist()
         assert all(doc in index.nearest(txn, vectors[doc], (everything, 50)) for doc in np.flatnonzero(odd))
     database.close()
+
+
+def test_searches_that_share_a_scan_find_what_each_would_alone_even_far_from_the_question(tmp_path):
+    chance, model = np.random.default_rng(9), Model("test", 1, 384)
+    topics, chunks = chance.normal(size=(24, model.width)), chance.integers(1, 4, MANY)
+    vectors = [unit(chance.normal(size=(count, 24)) @ topics) for count in chunks]
+    question = unit(chance.normal(size=24) @ topics)
+    closest = np.array([(each @ question).max() for each in vectors])
+    masks = [np.ones(MANY, bool), chance.random(MANY) < 0.4, closest < np.median(closest), np.arange(MANY) < 7]
+    database = Database(tmp_path, [VECTORS])
+    with database.write() as txn:
+        for doc, each in enumerate(vectors):
+            VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), b"".join(map(stored, each)))
+        index = VectorIndex(txn, model, 1, MANY)
+        found = np.split(index.nearest(txn, question, *((mask, 50) for mask in masks)), [50, 100, 150])
+        for mask, docs in zip(masks, found, strict=True):
+            assert mask[docs].all()
+            assert np.sort(closest[docs])[-5:] == pytest.approx(np.sort(closest[mask])[-5:], abs=0.01)
+        whole = index.cosines(txn, question, found[0])[1]
+        assert whole == pytest.approx(unit(np.array([vectors[doc].sum(axis=0) for doc in found[0]])), abs=5e-3)
+    database.close()

@@ -176,7 +176,7 @@ class Writes(RuleBasedStateMachine):
             for view in filter(None, (Views().of(txn, lane) for lane in LANES)):
                 assert lanes.live_records(txn, view.number) == view.live_count
                 for text in TEXTS:
-                    packed = postings.read(txn, view.number, view.size, terms(text)[0], postings.WORD)
+                    (packed,) = postings.read(txn, view.number, terms(text)[:1], postings.WORD)
                     docs = [doc for doc in np.frombuffer(packed, postings.POSTING)["doc"].tolist() if view.live[doc]]
                     found |= {(view.name, text, records.RECORDS.require(txn, view.place(doc)).sr_id) for doc in docs}
         assert found == live
