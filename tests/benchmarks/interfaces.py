@@ -22,7 +22,16 @@ from msgspec.json import encode
 
 from tests.benchmarks.cases import ENTITIES, READS, WRITES, Draw, entity
 from tests.benchmarks.doors import DOORS, opened
-from tests.benchmarks.loading import encoder_up, glosses, load, question_from, records, stand_in
+from tests.benchmarks.loading import (
+    disk_bytes,
+    encoder_up,
+    glosses,
+    load,
+    private_megabytes,
+    question_from,
+    records,
+    stand_in,
+)
 from tests.support.entities import SENSORS
 
 FEWEST_CALLS, MOST_CALLS, SECONDS_PER_FIGURE = 5, 15, 0.08
@@ -56,7 +65,10 @@ class Shape:
         return [each | {"lane": self.lane(n)} for n, each in enumerate(records(self.texts, start, end), start)]
 
 
-OTHER_SHAPES = [[Shape(10_000, 10_000), Shape(100_000, 10_000)], [Shape(10_000, long=True)]]
+OTHER_SHAPES = [
+    [Shape(size, 10_000) for size in (10_000, 100_000, 1_000_000)],
+    [Shape(size, long=True) for size in (10_000, 100_000)],
+]
 """The shapes of one list share an engine, which grows from each to the next."""
 
 
@@ -128,8 +140,11 @@ class Matrix:
         have = 0
         for shape in shapes:
             seconds = await load(engine, shape.records, have, shape.size)
-            print(f"| {shape} | records/s {(shape.size - have) / seconds:,.1f} |", flush=True)
             await self.measure(engine, shape)
+            costs = (
+                f"{private_megabytes(engine):,.0f} MB private | {disk_bytes(engine) / shape.size:,.0f} B of disk each"
+            )
+            print(f"| {shape} | records/s {(shape.size - have) / seconds:,.1f} | {costs} |", flush=True)
             have = shape.size
 
     def measure_other_shapes(self, new_engine, series=OTHER_SHAPES):

@@ -17,6 +17,7 @@ import uvloop
 
 from tests.benchmarks.interfaces import Matrix, Shape
 from tests.benchmarks.loading import (
+    disk_bytes,
     encoder_up,
     glosses,
     load,
@@ -123,7 +124,7 @@ def main():
         with new_engine() as engine:
             rows = uvloop.run(grow(engine, texts, sizes, questions, matrix))
             memory = private_megabytes(engine)
-        disk = sum(path.stat().st_blocks * 512 for path in engine.data.rglob("*")) / sizes[-1]
+        disk = disk_bytes(engine) / sizes[-1]
         started = time.perf_counter()
         with engine:
             assert engine.cli("find", "a first question", "--lane", "big").returncode == 0

@@ -58,18 +58,21 @@ def plain_question(text: str, clock: Clock) -> Question:
 
 @contextlib.asynccontextmanager
 async def reading(engine: Engine, text: str, clock: Clock) -> AsyncIterator[Question]:
-    """Within the block the question has its terms and dates, while the encoder is at work; after it, its vector too."""
+    """Within the block the question has its terms, while plugins are at work; after it, its vector and dates too."""
     question, node = plain_question(text, clock), engine.node
-    vector = asyncio.create_task(add_vector(engine, question))
+    tasks = [asyncio.create_task(add_vector(engine, question))]
     try:
         # The encoder takes longest, and its request needs two turns of the loop to get out.
         for _ in range(2):
             await asyncio.sleep(0)
-        await asyncio.gather(add_dates(node, question), add_lemmas(node, question))
+        tasks.append(asyncio.create_task(add_dates(node, question)))
+        await add_lemmas(node, question)
         yield question
-        await vector
+        for task in tasks:
+            await task
     finally:
-        vector.cancel()
+        for task in tasks:
+            task.cancel()
     question.degraded.sort()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from millpond import times
 from millpond_services.query import windows
-from millpond_services.query.arrays import Docs, Mask, Scores, best, mask_of, share_of_best
+from millpond_services.query.arrays import Docs, Mask, Scores, best, share_of_best
 from millpond_services.query.keywords import Matches
 from millpond_services.query.neighbours import thread_signals, with_neighbours
 from millpond_services.query.question import Question
@@ -22,6 +22,7 @@ _CLOSEST_CHUNK_SHARE = 0.7
 _SUBSTANTIAL_TERMS = 40
 _FEW_CANDIDATES = 20
 _DATED_ANYWAY = 0.25
+_MOST_INTERVALS = 3
 # People tell of an event in the days after it, and less often just before.
 _DAYS_AFTER, _DAYS_BEFORE, _DAYS_AROUND = 7, 2, 30
 _RELATIVE_TO_LANE = ("words", "nearby_words", "thread_words", "answers", "rare_words")
@@ -39,7 +40,7 @@ class Candidates:
 
 
 class Wording:
-    """What a lane offers for a question's words and dates. It holds for as long as the view's `revision` stays."""
+    """What a lane offers for a question's words. It holds for as long as the view's `revision` stays."""
 
     def __init__(self, txn: Txn, view: LaneView, question: Question, allowed: Mask, depth: int) -> None:
         """Each index offers `depth` candidates, so the scoring does not grow with the lane, though the scans do."""
@@ -47,21 +48,20 @@ class Wording:
         self.words = Matches(txn, view, question.terms, WORD, TAG)
         self.values = Matches(txn, view, question.terms, VALUE)
         self.bm25 = self.words.bm25()
-        self.intervals = [windows.span_interval(span.start, span.end, "", question.clock) for span in question.spans]
-        dated = [allowed & windows.find_window(view, each, _DAYS_BEFORE, _DAYS_AFTER) for each in self.intervals[:3]]
-        self.searches = [(allowed, depth), *((among, depth // 2) for among in dated)]
-        self.seeds = [
-            self.values.top(self.bm25, allowed, depth // 2),
-            *(self.words.top(self.bm25, among, count) for among, count in self.searches),
-            *(np.flatnonzero(among)[: depth // 2] for among in dated),
-        ]
+        self.seeds = [self.values.top(self.bm25, allowed, depth // 2), self.words.top(self.bm25, allowed, depth)]
 
 
 def measure(txn: Txn, wording: Wording, question: Question) -> Candidates:
-    view, words, values, bm25, seeds = wording.view, wording.words, wording.values, wording.bm25, wording.seeds
+    view, words, values, bm25 = wording.view, wording.words, wording.values, wording.bm25
+    intervals = [windows.span_interval(span.start, span.end, "", question.clock) for span in question.spans]
+    seeds, searches, few = list(wording.seeds), [(wording.allowed, wording.depth)], wording.depth // 2
+    for interval in intervals[:_MOST_INTERVALS]:
+        then = wording.allowed & windows.find_window(view, interval, _DAYS_BEFORE, _DAYS_AFTER)
+        seeds += [words.top(bm25, then, few), np.flatnonzero(then)[:few]]
+        searches.append((then, few))
     index = view.vectors(txn, question.model) if question.model and question.vector is not None else None
     if index and question.vector is not None:
-        seeds = [*seeds, index.nearest(txn, question.vector, *wording.searches)]
+        seeds.append(index.nearest(txn, question.vector, *searches))
     docs = with_neighbours(view, np.concatenate(seeds), wording.allowed)
     if not len(docs):
         return Candidates(view, docs, {}, {}, 0)
@@ -93,7 +93,7 @@ def measure(txn: Txn, wording: Wording, question: Question) -> Candidates:
         "identifier": np.minimum(1, held.summed(is_code[held.term] / np.sqrt(words.holders[held.term]))),
         **thread_signals(words, docs, bm25, top, meaning, unrelated),
         "property": np.minimum(1, np.where(view.bare[docs], names_a_value, named.summed(1 / named.weight))),
-        "date": _closeness(view, docs, wording.intervals),
+        "date": _closeness(view, docs, intervals),
         "when": view.dated[docs] * (1.0 if question.asks_when else _DATED_ANYWAY * relevance),
         "personal": view.personal[docs] / 255 * relevance,
         "opening": (view.before[docs] < 0) * relevance,
@@ -108,11 +108,12 @@ def measure(txn: Txn, wording: Wording, question: Question) -> Candidates:
 
 def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) -> Scores:
     closeness: Scores = np.zeros(len(docs))
+    theirs = windows.spans_of(view, docs) if intervals else view.spans
     for interval in intervals:
         said = view.said[docs]
         after, before = (said - interval.end).clip(0) / times.DAY, (interval.start - said).clip(0) / times.DAY
         near = (np.exp(-after / _DAYS_AFTER - before / _DAYS_BEFORE) + np.exp(-(after + before) / _DAYS_AROUND)) / 2
-        spans = view.spans[windows.mentioned_in(view.spans, interval) & mask_of(view.size, docs)[view.spans["doc"]]]
+        spans = theirs[windows.mentioned_in(theirs, interval)]
         # "In 2023" says less about a day in it than that day's date does.
         fit = np.sqrt(np.minimum(1, 7.0 * (interval.end - interval.start) / (spans["end"] - spans["start"])))
         np.maximum.at(near, np.searchsorted(docs, spans["doc"]), fit)

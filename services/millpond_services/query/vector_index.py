@@ -19,6 +19,7 @@ _GROWTH = 4
 _OVERFETCH, _MOST_OVERFETCH, _ROWS_PER_OVERFETCH = 4, 16, 160_000
 """The more rows there are, the more of them the codes put ahead of a close one by chance."""
 _SLACK = 1.3
+"""Allowed rows are not spread evenly among the closest."""
 _ROWS_PER_KEPT = 48
 """Keeping more than one row in this many from a plain scan takes longer than a scan under a filter."""
 _FEW_ALLOWED = 16

@@ -98,6 +98,12 @@ def mentioned_in(spans: NDArray[Any], interval: Interval) -> Mask:
     return overlaps
 
 
+def spans_of(view: LaneView, docs: Docs) -> NDArray[Any]:
+    """A copy."""
+    dated = docs[view.dated[docs]]
+    return view.spans[mask_of(view.size, dated)[view.spans["doc"]]] if len(dated) else view.spans[:0].copy()
+
+
 def find_window(view: LaneView, interval: Interval, days_before: int = 0, days_after: int = 0) -> Mask:
     """Spans and `occurred_at`, or ingest time for a record with no `occurred_at`; the last two within a margin."""
     said = view.said
@@ -130,7 +136,7 @@ def content_times(view: LaneView, interval: Interval | None, field: TimeField, z
 
 def content_times_of(view: LaneView, docs: Docs, field: TimeField, zone: tzinfo) -> Times:
     """Of a few records, in order, with no window."""
-    spans = view.spans[mask_of(view.size, docs)[view.spans["doc"]]] if view.dated[docs].any() else view.spans[:0].copy()
+    spans = spans_of(view, docs)
     spans["doc"] = np.searchsorted(docs, spans["doc"])
     return _place(view.ingested[docs], view.occurred[docs], spans, None, field, zone)[0]
 

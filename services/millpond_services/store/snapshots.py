@@ -47,6 +47,8 @@ class Snapshots:
                 except OSError as error:
                     raise TryAgain(f"cannot write a snapshot in {folder}: {error.strerror}") from None
                 await asyncio.to_thread(self.shelf.write, _name(header.rank), Folder(folder).read("snapshot"))
+                # Removing a large file takes longer than many queries.
+                await asyncio.to_thread((folder / "snapshot").unlink)
             try:
                 await asyncio.to_thread(snapshot.check, self.shelf.read(_name(header.rank)))
             except Damaged as error:
