@@ -5,9 +5,9 @@ import random
 from typing import Any
 
 import nats.errors
-from nats.aio.client import Client
 
 from millpond import credentials, limits
+from millpond.bus.hanging_up import Impatient
 from millpond.bus.requests import Requests
 from millpond.config.settings import BrokerSettings
 from millpond.errors import SetupError, TryAgain
@@ -23,7 +23,7 @@ class Connection:
 
     def __init__(self, settings: BrokerSettings) -> None:
         self.settings = settings
-        self.nc = Client()
+        self.nc = Impatient()
         self.denied: list[str] = []
         """What the broker's permissions have refused."""
         self.closed = asyncio.Event()

@@ -9,6 +9,7 @@ import nats.errors
 from nats.aio.client import Client as Nats
 
 from millpond import credentials, discovery
+from millpond.bus.hanging_up import hang_up
 from millpond.client.transports import unanswered, unreachable
 from millpond.errors import MillpondError, SetupError
 from millpond.wire.common import check_request_size
@@ -111,12 +112,8 @@ class NatsTransport:
 
 
 async def _close(nc: Nats) -> None:
-    """nats-py first sends all that it holds, however long the server is silent, and has no public way to give up."""
-    if not nc.is_connected:
-        return
-    writer = getattr(nc._transport, "_io_writer", None)
-    giving_up = writer and asyncio.get_running_loop().call_later(_CLOSE_SECONDS, writer.transport.abort)
-    with contextlib.suppress(nats.errors.Error, OSError):
-        await nc.close()
-    if giving_up:
+    if nc.is_connected:
+        giving_up = asyncio.get_running_loop().call_later(_CLOSE_SECONDS, hang_up, nc)
+        with contextlib.suppress(nats.errors.Error, OSError):
+            await nc.close()
         giving_up.cancel()
