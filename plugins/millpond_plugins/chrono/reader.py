@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from py_mini_racer import MiniRacer
+from py_mini_racer import DEFAULT_V8_FLAGS, MiniRacer, init_mini_racer
 
 from millpond import times
 from millpond.logs import log
@@ -22,6 +22,8 @@ _MARGIN_CHARS = 256
 _CALL_CHARS = 8192
 """How much one call into V8 reads; a question waits for one such call of each running request."""
 _MINUTES_IN_DAY = 1440
+_V8_FLAGS = (*DEFAULT_V8_FLAGS, "--no-compilation-cache", "--max-semi-space-size=4")
+"""Each call is a script that holds its texts. V8 would keep them, and grow by hundreds of megabytes in an import."""
 
 _KEPT = {**{ord(c): ord(c.lower()) for c in string.ascii_letters}, **{ord(c): ord("0") for c in string.digits}}
 _TO_WORDS = bytes(_KEPT.get(byte, ord(" ")) for byte in range(256))
@@ -89,6 +91,7 @@ class DateReader:
     """Its results never depend on the host's zone or clock. Make it in the loop that uses it."""
 
     def __init__(self) -> None:
+        init_mini_racer(flags=_V8_FLAGS, ignore_duplicate_init=True)
         self._engine = MiniRacer()
         self._engine.eval(script())
         self._cues = frozenset(str(self._engine.eval("CUES.join(' ')")).encode().split())
