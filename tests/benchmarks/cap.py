@@ -178,9 +178,9 @@ async def measure(engine, shapes, names):
                     f"| {shape} | {name} | {reply:.1f} | {searchable:.0f} | {peak:,.0f} | {refused:.2f} | {message} |"
                 )
                 slowest = max(slowest, refused)
-        if "mail" in shapes and "HTTP" in names:
-            taken, peak = await many_at_once(engine, doors["HTTP"])
-            print(f"| {AT_ONCE} mails at once: {taken} taken | HTTP | | | {peak:,.0f} | | |")
+        for name in names if "mail" in shapes else ():
+            taken, peak = await many_at_once(engine, doors[name])
+            print(f"| {AT_ONCE} mails at once: {taken} taken | {name} | | | {peak:,.0f} | | |")
         # The broker's own client refuses what is past its `max_payload`, so only HTTP can be sent far more.
         others = [(name, "1,001 records", batch("larger", count=limits.RECORDS_PER_REQUEST + 1)) for name in names]
         others += [("HTTP", "100 MiB", _capture("larger", "note", "x" * 100 * limits.MIB))] * ("HTTP" in names)
