@@ -13,7 +13,7 @@ from millpond.wire.gather import Group, GroupCount, Groups
 from millpond.wire.properties import split_property
 from millpond.words import fold
 from millpond_services.api.call import Call
-from millpond_services.query.arrays import Docs, distinct
+from millpond_services.query.arrays import Docs, mask_of
 from millpond_services.query.cursors import read_cursor, write_cursor
 from millpond_services.query.labels import HASHED, labelled, spelling
 from millpond_services.query.sets import selected
@@ -33,9 +33,8 @@ async def group(call: Call, request: Group) -> Groups:
     sizes: Counter[str] = Counter()
     firsts: dict[str, tuple[LaneView, int, str]] = {}
     for view, docs in chosen:
-        blocks = distinct(docs >> postings.WIDE_BITS)
-        parts = np.split(docs, np.searchsorted(docs, blocks << postings.WIDE_BITS))[1:]
-        for block, some in zip(blocks.tolist(), parts, strict=True):
+        parts = np.split(docs, docs.searchsorted([block << postings.WIDE_BITS for block in postings.blocks(view.size)]))
+        for block, some in [(block, some) for block, some in enumerate(parts[1:]) if len(some)]:
             with call.read() as txn:
                 for key, size, doc, term in _groups_in(txn, view, block, some, request.by):
                     sizes[key] += size
@@ -75,12 +74,13 @@ def _by_field(txn: Txn, view: LaneView, docs: Docs, codes: NDArray[Any], field: 
 
 def _by_label(txn: Txn, view: LaneView, block: int, docs: Docs, label: str) -> Found:
     rows = list(labelled(txn, view, block, label))
-    which, found = postings.unpack([packed for _, packed in rows])
-    holders = found["doc"]
-    held = np.isin(holders, docs)
-    firsts = np.full(len(rows), view.size)
-    np.minimum.at(firsts, which[held], holders[held])
-    sizes = np.bincount(which[held], minlength=len(rows))
+    if not (rows and len(docs)):
+        return
+    counts, found = postings.unpack([packed for _, packed in rows])
+    holders, starts = found["doc"] - np.intp(first := block << postings.WIDE_BITS), counts.cumsum() - counts
+    held = mask_of(1 << postings.WIDE_BITS, docs - first)[holders]
+    firsts = first + np.minimum.reduceat(np.where(held, holders, view.size), starts)
+    sizes = np.add.reduceat(held, starts, dtype=np.intp)
     for (term, _), size, doc in zip(rows, sizes.tolist(), firsts.tolist(), strict=True):
         if size and (text := spelling(txn, view, doc, term) if term.startswith(HASHED) else term):
             yield fold(split_property(text)[1]), size, doc, term

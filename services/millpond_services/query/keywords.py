@@ -28,7 +28,8 @@ class Matches:
     def __init__(self, txn: Txn, view: LaneView, terms: list[str], *spaces: bytes) -> None:
         self.view = view
         self.terms = terms
-        self.term, rows = postings.unpack(postings.read(txn, view.number, terms, *spaces))
+        counts, rows = postings.unpack(postings.read(txn, view.number, terms, *spaces))
+        self.term: Docs = np.arange(len(terms)).repeat(counts)
         self.doc: Docs = rows["doc"].astype(np.intp)
         self.weight: Scores = rows["weight"].astype(np.float32)
         if view.live_count < view.size:

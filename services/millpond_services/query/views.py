@@ -46,7 +46,8 @@ class LaneView:
         self.size = 0
         self.revision = 0
         """Goes up whenever the columns or spans change."""
-        self.spans: NDArray[Any] = np.zeros(0, SPAN)
+        self._span_room: NDArray[Any] = np.zeros(0, SPAN)
+        self.spans = self._span_room
         self.placement: tuple[object, tuple[NDArray[np.int64], Mask]] | None = None
         """The last result of `windows.content_times`, with what it was asked."""
         self.live_count = 0
@@ -136,9 +137,14 @@ class LaneView:
 
     def _load_spans(self, txn: Txn, docs: set[int] | None) -> None:
         fresh = np.frombuffer(b"".join(value for _, value in rows_of(txn, SPANS, b"", self.number, docs)), SPAN)
-        if docs:
+        kept = len(self.spans)
+        if docs and self.dated[list(docs)].any():
             self.dated[list(docs)] = False
-        self.spans = np.concatenate([self.spans[self.dated[self.spans["doc"]]], fresh])
+            others = self.spans[self.dated[self.spans["doc"]]]
+            self.spans[: (kept := len(others))] = others
+        self._span_room = grown(self._span_room, kept + len(fresh))
+        self.spans = self._span_room[: kept + len(fresh)]
+        self.spans[kept:] = fresh
         self.dated[fresh["doc"]] = True
 
 

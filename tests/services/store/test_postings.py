@@ -40,8 +40,9 @@ def written(writes, per_transaction):
 
 
 def listed(terms, each):
-    which, rows = postings.unpack(each)
-    return Counter((terms[at], *row) for at, row in zip(which.tolist(), rows.tolist(), strict=True))
+    counts, rows = postings.unpack(each)
+    owners = [term for term, count in zip(terms, counts, strict=True) for _ in range(count)]
+    return Counter((term, *row) for term, row in zip(owners, rows.tolist(), strict=True))
 
 
 @settings(max_examples=150)

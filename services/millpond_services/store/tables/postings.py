@@ -121,8 +121,10 @@ class _Changes(Buffer):
 
 
 def _without(packed: bytes, docs: list[int]) -> bytes:
-    rows = np.frombuffer(packed, POSTING)
-    return rows[rows["doc"] != docs[0] if len(docs) == 1 else ~np.isin(rows["doc"], docs)].tobytes()
+    """By slices: picking rows of six bytes out of an array takes ten times as long."""
+    held, size = np.frombuffer(packed, POSTING)["doc"], POSTING.itemsize
+    gone = (np.flatnonzero(held == docs[0] if len(docs) == 1 else np.isin(held, docs)) * size).tolist()
+    return b"".join([packed[start + size : end] for start, end in zip([-size, *gone], [*gone, None], strict=True)])
 
 
 def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> None:
@@ -169,9 +171,9 @@ def read(txn: Txn, lane: int, terms: Sequence[str], *spaces: bytes) -> list[byte
 
 
 def unpack(each: Sequence[bytes]) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """For every posting, which of `each` it is from; and the postings."""
-    counts = [len(packed) // POSTING.itemsize for packed in each]
-    return np.repeat(np.arange(len(each)), counts), np.frombuffer(b"".join(each), POSTING)
+    """How many postings each has, and all of them end to end."""
+    counts = np.array([len(packed) // POSTING.itemsize for packed in each], np.intp)
+    return counts, np.frombuffer(b"".join(each), POSTING)
 
 
 def blocks(documents: int) -> range:
