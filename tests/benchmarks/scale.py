@@ -33,6 +33,7 @@ from tests.benchmarks.targets import report
 from tests.benchmarks.vector_recall import vector_recall
 from tests.support.engines import Engine
 
+IMPORTS = 4
 FINDS = [
     ("find", "", {}),
     ("by property", "", {"match": ["shelf:s7"]}),
@@ -98,18 +99,22 @@ async def stored_rates(engine, texts):
 
 
 async def during_an_import(engine, texts, questions):
-    """The p99 of `find`, and of another lane's single write becoming searchable, in milliseconds."""
+    """The p99 of `find`, and of another lane's single write becoming searchable, in milliseconds.
+
+    One import gives too few writes for a p99, so the calls of several are pooled.
+    """
     await publish_until_searchable(engine, records(texts, 0, 2000, "small"))
-    importing = asyncio.create_task(publish_until_searchable(engine, records(texts, 0, 15_000, "bulk")))
     finds, writes = [], []
     async with engine.client() as client:
-        while not importing.done():
-            finds += (await timed(lambda query: client.find(query, lane="small"), random.sample(questions, 5)))[0]
-            writes += (
-                await timed(lambda text: client.ingest(text, lane="one", wait="searchable"), random.sample(texts, 1))
-            )[0]
-            await asyncio.sleep(0.05)
-    await importing
+        find, write = partial(client.find, lane="small"), partial(client.ingest, lane="one", wait="searchable")
+        for number in range(IMPORTS):
+            bulk = records(texts, 0, 15_000, f"bulk {number}")
+            importing = asyncio.create_task(publish_until_searchable(engine, bulk))
+            while not importing.done():
+                finds += (await timed(find, random.sample(questions, 5)))[0]
+                writes += (await timed(write, random.sample(texts, 1)))[0]
+                await asyncio.sleep(0.05)
+            await importing
     return 1e3 * p99(finds), 1e3 * p99(writes)
 
 

@@ -31,7 +31,7 @@ class BareStore(contextlib.ExitStack):
         """Applies a log entry's bytes, and returns its commands' results."""
         seq = len(self.log) + 1
         self.log.append((Position(1, seq, START + seq * 10**9), entry))
-        ((_, _, results),) = apply_entries(self.database, self.log[-1:]).answers
+        ((*_, results),) = apply_entries(self.database, self.log[-1:]).answers
         return msgspec.msgpack.decode(results, type=Result[list[Result[Outcome]]]).unwrap()
 
     def persist(self, *stamped):

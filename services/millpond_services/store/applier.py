@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
 import lmdb
 import msgspec
@@ -20,10 +20,17 @@ _read_entry = msgspec.msgpack.Decoder(LogEntry).decode
 _read_commands = msgspec.msgpack.Decoder(list[Union[*COMMANDS]]).decode  # type: ignore[valid-type]
 
 
+class Answer(NamedTuple):
+    subject: str
+    time: int
+    """The entry's, in microseconds."""
+    entry_bytes: int
+    results: bytes
+
+
 @dataclass
 class Applied:
-    answers: list[tuple[str, int, bytes]] = field(default_factory=list)
-    """The reply subject, the entry's time in microseconds, and the results."""
+    answers: list[Answer] = field(default_factory=list)
     touched: dict[tuple[str, int], set[int]] = field(default_factory=dict)
 
 
@@ -77,7 +84,7 @@ def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]],
         results = msgspec.msgpack.encode((yield from _run_commands(txn, seq, commands, crashed)))
         receipts.ENTRY_RESULTS.put(txn, identity, results)
     if entry.reply:
-        applied.answers.append((entry.reply, txn.now, results))
+        applied.answers.append(Answer(entry.reply, txn.now, len(data), results))
 
 
 def _commands_of(entry: LogEntry, seq: int) -> list[Any] | Problem:

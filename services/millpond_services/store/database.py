@@ -21,13 +21,13 @@ _MAP_BYTES = 1 << 40
 T = TypeVar("T")
 
 
-class _Writers(dict[str, Callable[[bytes, bytes], object]]):
+class _Writers(dict[str, Callable[..., bool]]):
     """A cursor's `put` for each table. It stays on its page, so it need not search the tree for a neighbouring key."""
 
     def __init__(self, raw: "lmdb.Transaction[bytes]", handles: dict[str, Any]) -> None:
         self._raw, self._handles = raw, handles
 
-    def __missing__(self, name: str) -> Callable[[bytes, bytes], object]:
+    def __missing__(self, name: str) -> Callable[..., bool]:
         return self.setdefault(name, self._raw.cursor(self._handles[name]).put)
 
 
@@ -100,6 +100,11 @@ class Table(Generic[T]):
 
     def put(self, txn: Txn, key: bytes, value: T) -> None:
         txn.writers[self.name](key, self._encode(value))
+
+    def put_last(self, txn: Txn, key: bytes, value: T) -> None:
+        """For large rows whose key is often the highest. LMDB then fills its pages, instead of leaving room."""
+        if not txn.writers[self.name](key, row := self._encode(value), append=True):
+            txn.writers[self.name](key, row)
 
     def delete(self, txn: Txn, key: bytes) -> bool:
         return txn.raw.delete(key, db=txn.handles[self.name])

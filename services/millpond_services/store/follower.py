@@ -16,9 +16,11 @@ from millpond.bus.commit import log_entry
 from millpond.bus.pull import Delivery, Puller
 from millpond.errors import TryAgain
 from millpond.logs import log
+from millpond_services.store.applier import Answer
 from millpond_services.store.room import is_full
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import LogIncomplete, Position, note_break
+from millpond_services.tasks import Tasks
 
 _BYTES_PER_TRANSACTION = 256 * 1024
 _ANSWERS_STALE_AFTER = 120 * times.SECOND
@@ -38,8 +40,13 @@ class Follower:
         """Set once the store has reached what was the log's end when it started."""
         self.behind = False
         """Whether it is working through entries that are seconds old."""
+        self._held = Tasks()
 
     async def run(self) -> None:
+        async with self._held:
+            await self._keep_following()
+
+    async def _keep_following(self) -> None:
         while True:
             try:
                 with contextlib.suppress(TryAgain):
@@ -126,10 +133,17 @@ class Follower:
                 self.behind = remaining > 0 and _age(batch[-1]) > _BEHIND_AFTER
                 metrics.STORE_LAG.labels("log").set(remaining)
                 stale = 0 if self.caught_up.is_set() else times.now() - _ANSWERS_STALE_AFTER
-                for subject, time, results in applied.answers:
-                    if time > stale:
-                        await self._broker.publish(subject, results)
+                for answer in [each for each in applied.answers if each.time > stale]:
+                    if self._store.brake.holds(answer.entry_bytes):
+                        self._held.start(self._answer_late(answer))
+                    else:
+                        await self._broker.publish(answer.subject, answer.results)
                 await asyncio.sleep(0)
+
+    async def _answer_late(self, answer: Answer) -> None:
+        await self._store.brake.wait()
+        with contextlib.suppress(TryAgain):
+            await self._broker.publish(answer.subject, answer.results)
 
     async def _make_consumer(self, start: int) -> str:
         """A cluster may place it on a server that has died, which never answers; so another is asked for meanwhile."""

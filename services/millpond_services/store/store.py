@@ -10,7 +10,8 @@ from pathlib import Path
 from millpond_services.query.views import Views
 from millpond_services.store import blocks, snapshot
 from millpond_services.store.applier import Applied, apply_entries, applying
-from millpond_services.store.database import Database, Txn
+from millpond_services.store.brake import Brake
+from millpond_services.store.database import DATA_FILE, Database, Txn
 from millpond_services.store.pacing import in_slices
 from millpond_services.store.roll import Roll
 from millpond_services.store.schema import TABLES
@@ -25,6 +26,7 @@ class Store:
         shutil.rmtree(self._scratch, ignore_errors=True)
         self.database = Database(folder, TABLES)
         self.views = Views()
+        self.brake = Brake(folder / DATA_FILE)
         with self.database.read() as txn:
             self.position = position(txn)
         self.copying = asyncio.Lock()

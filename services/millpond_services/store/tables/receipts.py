@@ -4,6 +4,7 @@ from hashlib import blake2b
 from itertools import islice, takewhile
 
 import msgspec
+import zstandard
 from msgspec import Struct
 
 from millpond import times
@@ -16,6 +17,7 @@ from millpond_services.writes import digest
 ENTRY_MEMORY = 600 * times.SECOND
 REQUEST_MEMORY = times.DAY
 _FORGET_AT_ONCE = 2000
+_PLAIN_RESULT_BYTES = 2048
 
 
 class Claim(Struct, frozen=True, array_like=True, gc=False):
@@ -37,7 +39,17 @@ class Receipt(Struct, frozen=True, array_like=True, gc=False):
     count: int = 0
 
 
-ENTRY_RESULTS = Table("entry_results", bytes)
+class _Results(Table[bytes]):
+    """Those of a batch are much alike, and are kept compressed."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, bytes)
+        compress, decompress = zstandard.ZstdCompressor(1).compress, zstandard.ZstdDecompressor().decompress
+        self._encode = lambda results: compress(results) if len(results) > _PLAIN_RESULT_BYTES else results
+        self._decode = lambda row: decompress(row) if row.startswith(zstandard.FRAME_HEADER) else row
+
+
+ENTRY_RESULTS = _Results("entry_results")
 """By a log entry's identity, which starts with its time."""
 RECEIPTS = Table("receipts", Receipt)
 RECEIPT_AGES = Table("receipt_ages", bytes)

@@ -74,7 +74,7 @@ def _keep(txn: Txn, model: Model, place: bytes, vectors: Vectors) -> bool:
     if len(vectors.rows) != model.width * len(vectors.ends):
         return False
     key = model.prefix + place
-    VECTORS.put(txn, key, vectors.rows)
+    VECTORS.put_last(txn, key, vectors.rows)
     if len(vectors.ends) > 1:
         CHUNKS.put(txn, key, vectors.ends)
     else:
