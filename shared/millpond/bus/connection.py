@@ -7,10 +7,10 @@ from typing import Any
 import nats.errors
 
 from millpond import credentials, limits
-from millpond.bus.hanging_up import Impatient
 from millpond.bus.requests import Requests
 from millpond.config.settings import BrokerSettings
 from millpond.errors import SetupError, TryAgain
+from millpond.hanging_up import Impatient
 from millpond.logs import log
 
 MIN_VERSION = (2, 9, 10)

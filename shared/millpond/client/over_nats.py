@@ -9,9 +9,9 @@ import nats.errors
 from nats.aio.client import Client as Nats
 
 from millpond import credentials, discovery
-from millpond.bus.hanging_up import hang_up
 from millpond.client.transports import unanswered, unreachable
 from millpond.errors import MillpondError, SetupError
+from millpond.hanging_up import hang_up
 from millpond.wire.common import check_request_size
 
 _UNAVAILABLE = b'{"error":{"code":"unavailable"'
