@@ -47,12 +47,19 @@ async def publishes_lost_to_a_deposed_leader(cluster):
             for _ in range(5)
         ]
         cluster.rejoin()
-        await cluster.replicated()
+        await eventually(lambda: follows(cluster, deposed), PATIENCE)
         while await cluster.leader("MILLPOND_INTAKE") is not deposed:
             await succeeds(far.api("STREAM.LEADER.STEPDOWN.MILLPOND_INTAKE"))
             await asyncio.sleep(1)
     held = {each["seq"]: b64decode(each["data"]) for each in await cluster.messages("MILLPOND_INTAKE")}
     return [seq for seq in acknowledged if held.get(seq) != b"acknowledged"]
+
+
+async def follows(cluster, deposed):
+    """Until it hears of its successor, it still answers as the leader, from the copy that it had."""
+    group = (await cluster.jetstream("STREAM.INFO.MILLPOND_INTAKE"))["cluster"]
+    is_led_by_another = cluster.members.get(group.get("leader")) not in (None, deposed)
+    return is_led_by_another and all(each["current"] for each in group["replicas"])
 
 
 async def succeeds(call):
