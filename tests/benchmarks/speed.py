@@ -179,7 +179,7 @@ def main():
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="run only these")
     parser.add_argument("--chats", type=int, help="give every engine the first so many of the 10 chats")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     data = first_chats(locomo(arguments.data), arguments.chats)
     own, rows = [], {name: [] for name in PEERS if name in arguments.peers}
