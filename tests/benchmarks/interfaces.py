@@ -141,9 +141,8 @@ class Matrix:
         for shape in shapes:
             seconds = await load(engine, shape.records, have, shape.size)
             await self.measure(engine, shape)
-            costs = (
-                f"{private_megabytes(engine):,.0f} MB private | {disk_bytes(engine) / shape.size:,.0f} B of disk each"
-            )
+            disk = disk_bytes(engine.data) / shape.size
+            costs = f"{private_megabytes(engine):,.0f} MB private | {disk:,.0f} B of disk each"
             print(f"| {shape} | records/s {(shape.size - have) / seconds:,.1f} | {costs} |", flush=True)
             have = shape.size
 

@@ -145,10 +145,10 @@ def private_megabytes(engine):
     return sum(map(anonymous_megabytes, engine.children().values()))
 
 
-def disk_bytes(engine):
-    """Of the whole data folder. A running engine may remove a file while it is counted."""
+def disk_bytes(folder):
+    """A running engine may remove a file while it is counted."""
     total = 0
-    for path in engine.data.rglob("*"):
+    for path in folder.rglob("*"):
         with contextlib.suppress(FileNotFoundError):
             total += path.stat().st_blocks * 512
     return total

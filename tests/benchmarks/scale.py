@@ -129,7 +129,7 @@ def main():
         with new_engine() as engine:
             rows = uvloop.run(grow(engine, texts, sizes, questions, matrix))
             memory = private_megabytes(engine)
-        disk = disk_bytes(engine) / sizes[-1]
+        disk = disk_bytes(engine.data) / sizes[-1]
         started = time.perf_counter()
         with engine:
             assert engine.cli("find", "a first question", "--lane", "big").returncode == 0

@@ -16,6 +16,7 @@ import psutil
 
 from millpond.client import Client
 from tests.benchmarks.datasets import locomo
+from tests.benchmarks.loading import disk_bytes
 from tests.benchmarks.targets import report
 from tests.support.manifests import new_secrets, workloads
 from tests.support.pods import Pods, kubernetes_pods, object_store
@@ -46,16 +47,12 @@ async def ask(client, questions):
         await client.find(asked.query, lane=asked.lane, page_size=10)
 
 
-def on_disk(folder):
-    return sum(path.stat().st_blocks * 512 for path in folder.rglob("*") if path.is_file())
-
-
 async def measure(pods, s3, password, records, questions):
     await pods.until("readiness")
     processes = {name.removesuffix("-0"): psutil.Process(pod.process.pid) for name, pod in pods.pods.items()}
 
     def stored():
-        volumes = {name: on_disk(pods.folder / "volumes" / f"data-{name}-0") for name in ("store", "nats")}
+        volumes = {name: disk_bytes(pods.folder / "volumes" / f"data-{name}-0") for name in ("store", "nats")}
         return volumes | {"archive": sum(map(len, s3.objects("millpond/archive")))}
 
     async with Client(f"nats://clients:{password}@{pods.hosts['nats']}:4222") as client:

@@ -108,9 +108,10 @@ def measure(txn: Txn, wording: Wording, question: Question) -> Candidates:
 
 def _closeness(view: LaneView, docs: Docs, intervals: list[windows.Interval]) -> Scores:
     closeness: Scores = np.zeros(len(docs))
-    theirs = windows.spans_of(view, docs) if intervals else view.spans
+    if not intervals:
+        return closeness
+    said, theirs = view.said[docs], windows.spans_of(view, docs)
     for interval in intervals:
-        said = view.said[docs]
         after, before = (said - interval.end).clip(0) / times.DAY, (interval.start - said).clip(0) / times.DAY
         near = (np.exp(-after / _DAYS_AFTER - before / _DAYS_BEFORE) + np.exp(-(after + before) / _DAYS_AROUND)) / 2
         spans = theirs[windows.mentioned_in(theirs, interval)]

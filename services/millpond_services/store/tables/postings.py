@@ -138,7 +138,8 @@ def index(txn: Txn, place: bytes, space: bytes, weights: Mapping[str, int]) -> N
         if number < kept:
             changes.remove(_wide(index, number), old, doc)
     if not weights:
-        INDEXED.delete(txn, place + space)
+        if old:
+            INDEXED.delete(txn, place + space)
         return
     INDEXED.put(txn, place + space, list(weights))
     added, once = changes.added[(_wide if number < kept else _narrow)(index, number)], _pack(doc, 1)
