@@ -63,13 +63,18 @@ def growth(samples):
             yield f"{name}: growth in {measure}, from {early:.0f}", late - early, "<=", allowed
 
 
+def lasting_children(process):
+    """The parser of captures lasts. The writer of a snapshot is gone in a moment, and has nothing to compare."""
+    return [child for child in process.children(recursive=True) if child.create_time() < time.time() - ROUND_SECONDS]
+
+
 async def watch(processes, samples):
-    """A process's children, such as the parser of captures, count as one more. Raises if a process has ended."""
+    """A process's lasting children count as one more. Raises if a process has ended."""
     while True:
         for name, process in processes.items():
             samples[name].append(holdings(process))
             with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, IndexError):
-                if name != "supervisor" and (children := list(map(holdings, process.children(recursive=True)))):
+                if name != "supervisor" and (children := list(map(holdings, lasting_children(process)))):
                     samples[f"{name}'s children"].append({m: sum(each[m] for each in children) for m in ALLOWED})
         await asyncio.sleep(1)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import os
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -22,6 +21,7 @@ from millpond.bus.roaming import roam
 from millpond.config.load import Config
 from millpond.errors import SetupError
 from millpond.listening import serve_http
+from millpond_services.launcher import memory
 from millpond_services.launcher.registry import BULK, EXPRESS, OWN_BROKER_VARIABLE, PLUGINS, SERVICES, entry_of
 from millpond_services.monitor.probes import Probes
 from millpond_services.node import Node, Service
@@ -33,6 +33,8 @@ async def run(names: list[str], config: Config, data: Path, nats_url: str) -> No
     known = [*SERVICES, *config.profile.ingest, *PLUGINS]
     if unknown := [name for name in names if name not in (*known, *EXPRESS, *BULK)]:
         raise SetupError(f"there is no service {unknown[0]!r} under this profile; choose among {', '.join(known)}")
+    if PLUGINS.keys().isdisjoint(names):
+        memory.share_one_heap()
     main = asyncio.current_task()
     assert main
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -50,9 +52,8 @@ async def run(names: list[str], config: Config, data: Path, nats_url: str) -> No
                 jobs |= {name: partial(service, node) for name, service in services.items()}
                 jobs["broker"] = partial(_stay_connected, node.broker)
                 jobs["roaming"] = partial(roam, node.broker)
-            # What start-up built lives for ever, so the collector need not look at it again.
-            gc.freeze()
-            gc.set_threshold(20_000, 20, 20)
+            jobs["memory"] = memory.return_free_pages
+            memory.settle()
             # By then each job has run up to its first wait, and has registered its checks and queues.
             asyncio.get_running_loop().call_later(0.02, setattr, probes, "started", True)
             await _run_jobs(jobs, probes.node.doors if probes.node else [])
