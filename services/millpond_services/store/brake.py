@@ -1,4 +1,4 @@
-"""Slows bulk work while a snapshot is read. LMDB then reuses no page, so every write makes its file larger."""
+"""Slows bulk work while the store is copied. LMDB then reuses no page, so every write makes its file larger."""
 
 import asyncio
 import contextlib
@@ -20,21 +20,26 @@ class Brake:
     def __init__(self, file: Path, least_allowance: int = _LEAST_ALLOWANCE) -> None:
         self._file = file
         self._least_allowance = least_allowance
-        self._limit: int | None = None
+        self._copies = 0
+        self._limit = 0
         self._released = asyncio.Event()
 
     @contextlib.contextmanager
     def ready(self) -> Iterator[None]:
-        size = self._file.stat().st_size
-        self._limit, self._released = size + max(self._least_allowance, size // _ALLOWED_SHARE), asyncio.Event()
+        """Copies that overlap share the allowance of the first."""
+        if not self._copies:
+            size = self._file.stat().st_size
+            self._limit, self._released = size + max(self._least_allowance, size // _ALLOWED_SHARE), asyncio.Event()
+        self._copies += 1
         try:
             yield
         finally:
-            self._limit = None
-            self._released.set()
+            self._copies -= 1
+            if not self._copies:
+                self._released.set()
 
     def holds(self, entry_bytes: int) -> bool:
-        return self._limit is not None and entry_bytes > _BULK_BYTES and self._file.stat().st_size > self._limit
+        return self._copies > 0 and entry_bytes > _BULK_BYTES and self._file.stat().st_size > self._limit
 
     async def wait(self) -> None:
         with contextlib.suppress(TimeoutError):

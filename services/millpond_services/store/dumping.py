@@ -31,7 +31,7 @@ async def dumping(store: Store) -> AsyncIterator[tuple[Header, AsyncIterator[byt
             first = await writer.stdout.readexactly(len(blocks.MAGIC))
             # While this transaction is open, LMDB reuses none of the pages that the writer reads.
             async with store.writing, asyncio.timeout(_BEGIN_SECONDS):
-                txn = stack.enter_context(store.database.read())
+                txn = stack.enter_context(store.long_read())
                 writer.stdin.write(msgspec.msgpack.encode(header := header_of(txn)))
                 writer.stdin.close()
                 first += await writer.stdout.readexactly(1)

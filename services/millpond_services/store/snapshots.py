@@ -41,7 +41,7 @@ class Snapshots:
             with store.scratch() as folder:
                 try:
                     async with dumping(store) as (header, pieces):
-                        with store.brake.ready(), (folder / "snapshot").open("wb") as file:
+                        with (folder / "snapshot").open("wb") as file:
                             async for piece in pieces:
                                 file.write(piece)
                 except OSError as error:

@@ -82,6 +82,12 @@ class Store:
             await self._moved.wait()
 
     @contextlib.contextmanager
+    def long_read(self) -> Iterator[Txn]:
+        """A transaction that stays open for as long as a copy takes."""
+        with self.brake.ready(), self.database.read() as txn:
+            yield txn
+
+    @contextlib.contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty folder on the store's disk, for whoever holds `copying`."""
         self._scratch.mkdir(mode=0o700, exist_ok=True)
@@ -112,7 +118,7 @@ class Store:
             missed: list[Callable[[Database], object]] = []
             self._missed = missed
             try:
-                with self.database.read() as txn:
+                with self.long_read() as txn:
                     for rows in blocks.slices(txn):
                         snapshot.add_rows(fresh, rows)
                         await asyncio.sleep(0)

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from millpond.bus.commit import log_entry
 from millpond.errors import TryAgain
 from millpond_services.store import blocks, snapshot
+from millpond_services.store.brake import Brake
+from millpond_services.store.database import DATA_FILE
 from millpond_services.store.dumping import dumping
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import Position
@@ -115,6 +117,16 @@ async def test_a_copy_holds_the_state_at_its_start_whatever_is_written_meanwhile
     reader = snapshot.Reader()
     assert list(reader.blocks(data)) == before
     assert (reader.finish(), header.position.seq) == (header, 20)
+
+
+async def test_writes_that_make_the_file_grow_during_a_copy_are_slowed_until_it_ends(large):
+    large.brake = Brake(large.database.folder / DATA_FILE, least_allowance=0)
+    async with dumping(large):
+        assert not large.brake.holds(200_000)
+        for seq in range(21, 31):
+            await write(large, seq=seq, text=random.Random(seq).randbytes(200_000).hex())
+        assert large.brake.holds(200_000)
+    assert not large.brake.holds(200_000)
 
 
 async def test_a_copy_whose_process_dies_fails_and_one_that_is_given_up_leaves_no_process(large):
