@@ -1,9 +1,11 @@
 """`millpond peer add|list|remove|sync`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from millpond.errors import invalid
 from millpond_services.cli.session import UNAVAILABLE, Json, print_json, print_table, with_client
 
 if TYPE_CHECKING:
@@ -46,9 +48,9 @@ def add(
     name: Name,
     url: Annotated[str, typer.Argument(help="The other engine's HTTP address.")],
     key: Annotated[
-        str,
-        typer.Option(help="A key made by the other engine.", envvar="MILLPOND_PEER_KEY", prompt=True, hide_input=True),
-    ],
+        str | None,
+        typer.Option(help="A key made by the other engine; asked for if left out.", envvar="MILLPOND_PEER_KEY"),
+    ] = None,
     lane: Annotated[list[str] | None, typer.Option(help="A lane to take and to share; repeat it for more.")] = None,
     take: Annotated[list[str] | None, typer.Option(help="A lane only to take.")] = None,
     share: Annotated[list[str] | None, typer.Option(help="A lane only to share.")] = None,
@@ -57,6 +59,9 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add a peer, or replace the one with this name."""
+    key = key or (typer.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline())
+    if not key.strip():
+        raise invalid("the peer's key is missing; set MILLPOND_PEER_KEY, or pipe the key in")
     lanes = {"lanes": lane, "take": take, "share": share}
     _run("add", as_json=as_json, name=name, url=url, key=key.strip(), interval=interval, allow_http=allow_http, **lanes)
 

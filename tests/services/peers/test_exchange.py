@@ -130,6 +130,9 @@ async def test_the_command_line_shows_a_failing_peer_and_never_its_key(engine, c
     await client.ingest("text", lane=lane)
     added = other.cli("peer", "add", "up", engine.url, "--lane", lane, env={"MILLPOND_PEER_KEY": key})
     assert added.returncode == 0, added.stderr
+    piped = other.cli("peer", "add", "up", engine.url, "--lane", lane, "--json", stdin=f"{key}\n")
+    assert (piped.returncode, piped.stderr, len(json.loads(piped.stdout)["peers"])) == (0, "", 1)
+    assert "key is missing" in other.cli("peer", "add", "up", engine.url, "--lane", lane).stderr
     down = {"name": "down", "url": f"http://127.0.0.1:{free_port()}", "key": key, "lanes": [lane]}
     await there.call("e_peer", action="add", **down)
     synced = other.cli("peer", "sync", "--json")
