@@ -7,6 +7,7 @@ from millpond.config.plugins import Encoding
 from millpond.wire.plugins import Embed, Embedded, Urgency
 from millpond_services import openai_embeddings
 from millpond_services.plugin_calls import PluginClient, PluginFault
+from millpond_services.vector_rows import to_unit
 
 
 async def embed_passages(
@@ -29,10 +30,7 @@ async def embed_question(client: PluginClient, encoding: Encoding, text: str) ->
     if answer is None or not _fits(client, encoding, answer):
         return None
     chunks = np.frombuffer(answer.vectors, "<f2").reshape(len(answer.ends), -1).astype(np.float32)
-    if len(chunks) == 1:
-        return np.ravel(chunks)
-    vector: NDArray[np.float32] = chunks.sum(axis=0)
-    return vector / max(float(np.linalg.norm(vector)), 1e-9)
+    return np.ravel(chunks if len(chunks) == 1 else to_unit(chunks.sum(axis=0, keepdims=True)))
 
 
 def _fits(client: PluginClient, encoding: Encoding, answer: Embedded) -> bool:

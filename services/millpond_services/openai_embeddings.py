@@ -6,6 +6,7 @@ from msgspec import Struct
 from millpond.passages import cut, passage_ends
 from millpond.wire.plugins import Embed, Embedded, Urgency
 from millpond_services.plugin_calls import PluginClient, PluginFault
+from millpond_services.vector_rows import to_unit
 
 _CHUNK_CHARS = 800
 _CHUNKS_PER_CALL = 64
@@ -37,10 +38,7 @@ def _unit_rows(reply: _Reply, count: int) -> list[bytes] | None:
     rows = [row.embedding for row in sorted(reply.data, key=lambda row: row.index)]
     if len(rows) != count or len({len(row) for row in rows}) != 1 or not rows[0]:
         return None
-    vectors = np.array(rows)
-    return [
-        row.tobytes() for row in (vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)).astype("<f2")
-    ]
+    return [row.tobytes() for row in to_unit(np.array(rows, np.float32)).astype("<f2")]
 
 
 async def embed_question(client: PluginClient, request: Embed) -> Embedded | None:
