@@ -46,13 +46,22 @@ def stem(word: str) -> str:
     return bounded((_RUSSIAN if _CYRILLIC.match(word) else _ENGLISH).stemWord(word))
 
 
+def unaccented(text: str) -> str:
+    """Folded too: the text from which words are read."""
+    if (text := fold(text)).isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
+
+
+def trace_of(term: str) -> str:
+    """Letters that any `unaccented` text with this term holds. Stemming respells some endings, and Russian's yo."""
+    return "" if term.startswith("#") else term.partition("\N{CYRILLIC SMALL LETTER IE}")[0].rstrip("eily")
+
+
 def _read(piece: str) -> tuple[tuple[str, str], ...]:
-    piece = fold(piece)
-    if piece.isascii():
-        if (word := piece.strip(",.!?")).isalnum():
-            return ((word, bounded(_ENGLISH.stemWord(word))),)
-    else:
-        piece = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", piece)))
+    piece = unaccented(piece)
+    if piece.isascii() and (word := piece.strip(",.!?")).isalnum():
+        return ((word, bounded(_ENGLISH.stemWord(word))),)
     found: list[tuple[str, str]] = []
     for token in _TOKEN.finditer(piece):
         if run := token["run"]:

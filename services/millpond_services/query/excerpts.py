@@ -1,11 +1,13 @@
 """The passage of a long record that holds the match."""
 
+import heapq
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from millpond.passages import cut, passage_ends, sentence_ends
-from millpond.words import fold, terms
+from millpond.words import terms, trace_of, unaccented
 from millpond_services.query.arrays import Scores
 
 EXCERPT_CHARS = 700
@@ -35,11 +37,17 @@ def excerpt(content: str, rarity: Mapping[str, float], chunk_ends: Sequence[int]
 
 
 def _best(passages: list[str], rarity: Mapping[str, float], cosines: Scores) -> int:
+    """Looking for traces is far quicker than reading words, so a passage is read only while it could still win."""
     total = sum(rarity.values()) or 1.0
-    among = range(len(passages))
-    if len(passages) > _PASSAGES_READ:
-        # Looking for each term's stem as a substring is far quicker than reading every passage, and seldom differs.
-        stems = [(term.rstrip("i") or term, weight / total) for term, weight in rarity.items()]
-        rough = cosines + [sum(weight for stem, weight in stems if stem in text) for text in map(fold, passages)]
-        among = sorted(np.argsort(-rough, kind="stable")[:_PASSAGES_READ].tolist())  # type: ignore[assignment]
-    return max(among, key=lambda at: cosines[at] + sum(rarity[t] for t in rarity.keys() & terms(passages[at])) / total)
+    traces = [(term, trace_of(term), weight / total) for term, weight in rarity.items()]
+    hopes = []
+    for at, (text, cosine) in enumerate(zip(map(unaccented, passages), cosines.tolist(), strict=True)):
+        likely = [(term, share) for term, trace, share in traces if trace in text]
+        hopes.append((cosine + sum(share for _, share in likely), -at, cosine, likely))
+    best = (-math.inf, 0)
+    for hope, place, cosine, likely in heapq.nlargest(_PASSAGES_READ, hopes):
+        if (hope, place) < best:
+            break
+        held = set(terms(passages[-place])) if likely else set()
+        best = max(best, (cosine + sum(share for term, share in likely if term in held), place))
+    return -best[1]
