@@ -68,6 +68,7 @@ class Shape:
 OTHER_SHAPES = [
     [Shape(size, 10_000) for size in (10_000, 100_000, 1_000_000)],
     [Shape(size, long=True) for size in (10_000, 100_000)],
+    [Shape(size, 10_000, long=True) for size in (10_000, 100_000)],
 ]
 """The shapes of one list share an engine, which grows from each to the next."""
 
