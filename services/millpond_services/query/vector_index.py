@@ -49,9 +49,13 @@ class VectorIndex:
 
     @property
     def worn(self) -> bool:
-        """FAISS renumbers on removal, so replaced rows are only masked until a rebuild pays."""
+        """FAISS renumbers on removal, so replaced rows are only masked until a rebuild pays.
+
+        Whole vectors are large and few, so theirs pays sooner.
+        """
         rows = self._index.ntotal
-        return bool(self._dead_rows > 8 + rows // 2 or rows > _GROWTH * max(self._fitted_rows, EXACT_ROWS))
+        most_dead = 8 + rows // (8 if self._exact else 2)
+        return bool(self._dead_rows > most_dead or rows > _GROWTH * max(self._fitted_rows, EXACT_ROWS))
 
     def refresh(self, txn: Txn, documents: int) -> None:
         self._make_room(documents)
