@@ -126,3 +126,16 @@ def test_searches_that_share_a_scan_find_what_each_would_alone_even_far_from_the
         whole = index.cosines(txn, question, found[0])[1]
         assert whole == pytest.approx(unit(np.array([vectors[doc].sum(axis=0) for doc in found[0]])), abs=5e-3)
     database.close()
+
+
+@pytest.mark.parametrize(("count", "share", "worn"), [(800, 0.1, False), (800, 0.2, True), (MANY, 0.2, False)])
+def test_replaced_rows_wear_out_whole_vectors_sooner_than_codes(tmp_path, count, share, worn):
+    model, database = Model("test", 1, 32), Database(tmp_path, [VECTORS])
+    with database.write() as txn:
+        for doc, vector in enumerate(unit(np.random.default_rng(7).normal(size=(count, model.width)))):
+            VECTORS.put(txn, model.prefix + lanes.place_of(1, doc), stored(vector))
+        index = VectorIndex(txn, model, 1, count)
+        index.outdated = set(range(int(share * count)))
+        index.refresh(txn, count)
+    database.close()
+    assert index.worn == worn
