@@ -115,7 +115,8 @@ class PluginClient:
     async def ask_each(self, items: Sequence[object], kind: type[T]) -> list[T] | None:
         """Like `ask`, for several items: all of their answers or None."""
         with contextlib.suppress(TimeoutError):
-            answers = await asyncio.wait_for(self.call(items, kind, "question"), QUESTION_SECONDS)
+            async with asyncio.timeout(QUESTION_SECONDS):
+                answers = await self.call(items, kind, "question")
             good = [answer for answer in answers if not isinstance(answer, PluginFault)]
             return good if len(good) == len(items) else None
         return None

@@ -94,6 +94,7 @@ class Child:
         self._process.terminate()
         self._process.send_signal(signal.SIGCONT)
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._exit_status(), _STOP_SECONDS)
+            async with asyncio.timeout(_STOP_SECONDS):
+                await self._exit_status()
         self._process.kill()
         await self._exit_status()

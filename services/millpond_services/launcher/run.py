@@ -92,7 +92,8 @@ async def connected_node(config: Config, data: Path, nats_url: str, name: str) -
             yield Node(config, broker, stores, http, plugins, data, token or "", own)
     finally:
         with contextlib.suppress(Exception):
-            await asyncio.wait_for(broker.nc.close(), 2)
+            async with asyncio.timeout(2):
+                await broker.nc.close()
 
 
 async def _stay_connected(broker: Broker) -> None:

@@ -35,5 +35,6 @@ async def serve(name: str, node: Node) -> None:
         if (plugin := node.config.profile.plugin_of(component)) in node.config.local_plugins:
             # It is starting beside this process, and the backlog should not skip it for that.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(node.plugins[plugin].until_healthy(), _PLUGIN_START_SECONDS)
+                async with asyncio.timeout(_PLUGIN_START_SECONDS):
+                    await node.plugins[plugin].until_healthy()
         await run_component(node, component, handler, part)

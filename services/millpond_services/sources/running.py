@@ -60,7 +60,8 @@ class Runner:
                 for failure in summary.failures:
                     log.warning("item_failed", source=self.name, item=ascii(failure.path), reason=failure.reason)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(woken.wait(), self._source.interval)
+                    async with asyncio.timeout(self._source.interval):
+                        await woken.wait()
                 woken.clear()
         finally:
             watcher.cancel()

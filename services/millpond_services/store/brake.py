@@ -43,4 +43,5 @@ class Brake:
 
     async def wait(self) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._released.wait(), _HOLD_SECONDS)
+            async with asyncio.timeout(_HOLD_SECONDS):
+                await self._released.wait()

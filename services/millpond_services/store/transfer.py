@@ -11,6 +11,7 @@ from nats.aio.msg import Msg
 
 from millpond.bus.broker import Broker
 from millpond.bus.commit import Result
+from millpond.cancelling import keeping_cancellation
 from millpond.errors import TryAgain
 from millpond_services.store.dumping import dumping
 from millpond_services.store.freshness import Freshness
@@ -75,7 +76,8 @@ class Transfers:
                     if len(data) > _PIECE_BYTES:
                         await self._answer(request, Result(Piece(data[:_PIECE_BYTES], transfer)))
                         data = data[_PIECE_BYTES:]
-                        request = await subscription.next_msg(_IDLE_SECONDS)
+                        with keeping_cancellation():
+                            request = await subscription.next_msg(_IDLE_SECONDS)
             await self._answer(request, Result(Piece(data, None)))
         except TryAgain as error:
             await self._refuse(request, error)

@@ -119,7 +119,8 @@ class _Feed:
         """Until there may be news. An alarm can be lost with a connection, so it also looks, which writes nothing."""
         while True:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(alarm.wait(), _KEEP_ALIVE_SECONDS)
+                async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                    await alarm.wait()
                 return
             await response.write(b": idle\n\n")
             try:
