@@ -15,13 +15,14 @@ system:
 	python3 -m venv .tools || { scripts/apt-install python3-venv && python3 -m venv .tools; }
 	.tools/bin/pip install --quiet uv
 
-.venv/installed: pyproject.toml uv.lock | $(UV)
+.venv/installed: pyproject.toml uv.lock .python-version | $(UV)
 	$(UV) sync --frozen --all-extras --compile-bytecode
 	$(BIN)/python -m compileall -q -x node_modules shared services plugins
 	@touch $@
 
-$(CHRONO)/chrono-node.bundle.js: $(CHRONO)/package.json $(CHRONO)/package-lock.json | system
-	cd $(CHRONO) && npm ci --silent && npm run --silent bundle
+$(CHRONO)/chrono-node.bundle.js: $(CHRONO)/package.json $(CHRONO)/package-lock.json
+	@command -v npm >/dev/null || { echo "Install Node.js 26 or later, then run make again." >&2; exit 1; }
+	cd $(CHRONO) && npm ci --engine-strict --ignore-scripts --no-audit --no-fund && npm run --silent bundle
 
 # Options for `millpond serve` go in ARGS.
 run: setup

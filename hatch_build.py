@@ -20,11 +20,12 @@ class WheelParts(BuildHookInterface):
             return  # It runs from the checkout, where the Makefile keeps the bundle current.
         npm = shutil.which("npm")
         if npm is None:
-            raise SystemExit("building Millpond needs npm; run `apt-get install npm` or `brew install node`")
+            raise SystemExit("building Millpond needs npm; install Node.js 26 or later")
         root, folder = Path(self.root), Path(self.scratch.name) / "chrono"
         shutil.copytree(root / "plugins" / CHRONO, folder, ignore=shutil.ignore_patterns("node_modules", BUNDLE))
         # esbuild is a development dependency, which npm leaves out where NODE_ENV says production.
-        for arguments in (["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"], ["run", "bundle"]):
+        install = ["ci", "--include=dev", "--engine-strict", "--ignore-scripts", "--no-audit", "--no-fund"]
+        for arguments in (install, ["run", "bundle"]):
             subprocess.run([npm, *arguments], cwd=folder, check=True)
         build_data["force_include"] |= {
             str(folder / BUNDLE): f"{CHRONO}/{BUNDLE}",

@@ -1,6 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t millpond:0.1.0 .
-FROM python:3.11-slim-bookworm AS build
-RUN apt-get update && apt-get install -y --no-install-recommends npm && pip install --no-cache-dir uv
+FROM python:3.14-slim-bookworm AS build
+COPY --from=node:26-bookworm-slim /usr/local /usr/local
+RUN apt-get update && apt-get install -y --no-install-recommends libatomic1 && pip install --no-cache-dir uv
 WORKDIR /source
 ENV UV_PROJECT_ENVIRONMENT=/opt/millpond UV_COMPILE_BYTECODE=1 HF_HOME=/opt/models
 COPY pyproject.toml uv.lock ./
@@ -9,7 +10,7 @@ COPY . .
 RUN uv sync --frozen --no-dev --extra tracing --no-editable
 RUN /opt/millpond/bin/python deploy/fetch_models.py && chmod -R a+rX /opt/models
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 RUN apt-get update && apt-get install -y --no-install-recommends wordnet-base && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /tmp millpond && install -d -o millpond -g millpond /var/lib/millpond
 COPY --from=build /opt/millpond /opt/millpond

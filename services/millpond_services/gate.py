@@ -39,7 +39,7 @@ def vetted(path: str, body: bytes, readable: list[str]) -> bytes:
         return body
     try:
         request = msgspec.json.decode(body, type=dict[str, object])
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         raise Denied("the request is not a JSON object") from None
     config = request.get("config")
     # The broker matches field names in any case, so another spelling would get past the next check.

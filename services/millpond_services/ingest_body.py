@@ -60,7 +60,7 @@ def _decode_body(data: bytes) -> _Body:
         try:
             body = json.loads(data.decode())
             records = [Raw(json.dumps(record).encode()) for record in body.pop("records")]
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError:
             raise error from None
         return msgspec.structs.replace(decode(json.dumps(body).encode(), _Body), records=records)
 

@@ -82,7 +82,7 @@ class PluginClient:
                 self._health = Health() if response.status < 500 else None
                 if self._health and b'"batch"' in body:
                     self._health = msgspec.json.decode(body, type=Health)
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             self._health = None
         except msgspec.DecodeError:
             pass
@@ -184,7 +184,7 @@ class PluginClient:
             async with asyncio.timeout(timeout):
                 try:
                     status, reply = await self._send(url, body, urgency)
-                except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError):
+                except aiohttp.ServerDisconnectedError, aiohttp.ClientOSError:
                     # A kept-alive connection may have died with the plugin's previous process.
                     status, reply = await self._send(url, body, urgency)
         except TimeoutError:

@@ -13,7 +13,7 @@ class Stamp(Struct, frozen=True, array_like=True, gc=False):
     seq: int
     index: int
 
-    def follows(self, other: "Stamp") -> bool:
+    def follows(self, other: Stamp) -> bool:
         """A write is late only if it is behind in both sequence and time.
 
         A stream that was lost or rolled back reuses sequences but not times; a clock that is set back, the reverse.

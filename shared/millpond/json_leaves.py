@@ -23,7 +23,7 @@ def stream_leaves(text: str) -> tuple[Iterator[tuple[str, str]], str]:
         return iter(()), text
     try:
         document, end = _DECODER.raw_decode(text, start)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return iter(()), text
     return _leaves(document), text[end:]
 

@@ -47,7 +47,7 @@ def read_zone(name: str, field: str = "timezone") -> tzinfo:
     try:
         if name != "localtime":
             return TzinfoParser.parse(name) if _OFFSET.fullmatch(name) else ZoneInfo(name)
-    except (ParserError, KeyError, ValueError, OSError):
+    except ParserError, KeyError, ValueError, OSError:
         pass
     raise invalid(f"`{field}` is not a known zone; use a name such as Europe/Paris or an offset such as +02:00")
 

@@ -6,10 +6,9 @@ PEERS := .venv-peers
 need-data:
 	@test -d "$(DATA)" || { echo "Set DATA to the folder of data sets; see docs/benchmarks.md." >&2; exit 1; }
 
-$(PEERS)/installed: tests/benchmarks/peers/pyproject.toml
-	python3 -m venv $(PEERS)
-	$(PEERS)/bin/pip install --quiet --upgrade pip
-	$(PEERS)/bin/pip install --quiet --group tests/benchmarks/peers/pyproject.toml:peers
+$(PEERS)/installed: tests/benchmarks/peers/pyproject.toml .python-version | $(UV)
+	$(UV) venv --quiet --clear $(PEERS)
+	$(UV) pip install --quiet --python $(PEERS) --compile-bytecode --group $<:peers
 	@touch $@
 
 bench: need-data setup $(PEERS)/installed

@@ -35,9 +35,9 @@ class Case:
     action: str | None
     fields: Callable[[Draw], dict]
     detail: str = ""
-    before: "Case | None" = None
+    before: Case | None = None
     """Made just before with the same draw, and not timed; likewise `after`."""
-    after: "Case | None" = None
+    after: Case | None = None
 
     @property
     def name(self):

@@ -21,7 +21,8 @@ def test_the_examples_of_a_page_run(engine, tmp_path, name):
 @pytest.mark.slow
 def test_a_plain_nats_client_in_node_stores_and_finds(engine, tmp_path):
     (tmp_path / "package.json").write_text("{}")
-    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "nats@2.29.3"], cwd=tmp_path, check=True)
+    packages = ["@nats-io/transport-node@3.5.0", "@nats-io/jetstream@3.5.0"]
+    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", *packages], cwd=tmp_path, check=True)
     run_examples(DOCS / "http.md", engine, tmp_path, ["js"])
 
 

@@ -90,13 +90,13 @@ def test_the_wheel_holds_every_data_file_and_the_licences(wheel):
     assert not [name for name in names if "node_modules" in name]
 
 
-def test_a_build_without_npm_names_the_command_that_installs_it(tmp_path):
+def test_a_build_without_npm_says_what_to_install(tmp_path):
     run(UV, "venv", "--python", sys.executable, tmp_path / "env")
     run(UV, "pip", "install", "--python", tmp_path / "env", "hatchling")
     command = [tmp_path / "env/bin/hatchling", "build", "--target", "wheel", "--directory", tmp_path]
     done = subprocess.run(command, cwd=ROOT, env={"PATH": str(tmp_path)}, capture_output=True, text=True, check=False)
     assert done.returncode != 0
-    assert "apt-get install npm" in done.stderr
+    assert "install Node.js 26" in done.stderr
     assert not list(tmp_path.glob("*.whl"))
 
 

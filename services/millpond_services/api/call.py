@@ -37,7 +37,7 @@ class Grant:
     def allows(self, access: Access) -> bool:
         return _LEVELS.index(self.access) >= _LEVELS.index(access)
 
-    def within(self, limit: Limit) -> "Grant":
+    def within(self, limit: Limit) -> Grant:
         lanes = self.lanes if limit.lanes is None else frozenset(self.check(check_lane(each)) for each in limit.lanes)
         return Grant(limit.access if self.allows(limit.access) else self.access, lanes)
 
@@ -53,7 +53,7 @@ class Call:
     """The lanes that the request names or its key implies."""
 
     @classmethod
-    def of(cls, engine: Engine, grant: Grant, request: object, *, needs_lane: bool) -> "Call":
+    def of(cls, engine: Engine, grant: Grant, request: object, *, needs_lane: bool) -> Call:
         named = None
         if isinstance(request, InLanes):
             if request.lane is not None and request.lanes is not None:

@@ -32,9 +32,9 @@ async def _refusals(request: web.Request, handler: Handler) -> web.StreamRespons
         return response
     except MillpondError as error:
         return _refused(error.problem)
-    except (web.HTTPException, ConnectionError):
+    except web.HTTPException, ConnectionError:
         raise
-    except (HttpProcessingError, web.RequestPayloadError):
+    except HttpProcessingError, web.RequestPayloadError:
         response = _refused(Problem("invalid", "the body cannot be read; check Content-Length and Content-Encoding"))
         response.force_close()
         return response

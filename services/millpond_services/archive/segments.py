@@ -75,7 +75,7 @@ class Listing:
     """In order, the segments that no other covers."""
 
     @classmethod
-    def of(cls, sizes: dict[Range, int]) -> "Listing":
+    def of(cls, sizes: dict[Range, int]) -> Listing:
         chain: list[Range] = []
         for each in sorted(sizes, key=lambda each: (each.first, -each.last)):
             if not chain or each.last > chain[-1].last:
@@ -103,7 +103,7 @@ class Segments:
         self.shelf = open_shelf(location, "segments")
 
     @classmethod
-    def of(cls, settings: Settings, data: Path) -> "Segments":
+    def of(cls, settings: Settings, data: Path) -> Segments:
         return cls(settings.archive or data / "archive")
 
     def listing(self) -> Listing:
@@ -123,7 +123,7 @@ class Segments:
             if not unpacker.eof:
                 raise damaged("it is cut short")
             header = msgspec.json.decode(head, type=Header)
-        except (zstandard.ZstdError, msgspec.DecodeError, UnicodeError):
+        except zstandard.ZstdError, msgspec.DecodeError, UnicodeError:
             raise damaged("it cannot be unpacked") from None
         if header.format != ARCHIVE_FORMAT:
             raise SetupError(

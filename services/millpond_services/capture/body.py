@@ -98,7 +98,7 @@ def _payload(capture: NewCapture) -> tuple[bytes, bytes]:
     if capture.encoding == "base64":
         try:
             data = same = base64.b64decode(given.encode().translate(None, b"\r\n "), validate=True)
-        except (ValueError, AttributeError):
+        except ValueError, AttributeError:
             raise invalid("`payload` is not base64, though `encoding` says so; encode it or drop `encoding`") from None
     elif isinstance(given, str):
         data = same = given.encode()

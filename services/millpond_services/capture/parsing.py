@@ -39,7 +39,7 @@ class Parsing:
                     return Parsed(failure=f"the {captured.source_type} processor took over {self._seconds:g} s")
                 except msgspec.ValidationError as error:
                     return Parsed(failure=f"the {captured.source_type} processor made an invalid record: {error}")
-                except (asyncio.IncompleteReadError, ConnectionError, RuntimeError):
+                except asyncio.IncompleteReadError, ConnectionError, RuntimeError:
                     log.warning("parser_died", source_type=captured.source_type)
             return Parsed(
                 failure=f"the {captured.source_type} processor died twice on this payload, which is damaged or takes "

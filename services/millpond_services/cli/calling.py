@@ -19,7 +19,7 @@ T = TypeVar("T")
 REFUSED, UNAVAILABLE = 1, 3
 
 
-def with_client(work: Callable[["Client"], Awaitable[T]], *, as_json: bool) -> T:
+def with_client(work: Callable[[Client], Awaitable[T]], *, as_json: bool) -> T:
     from millpond.client import Client
 
     async def connected() -> T:

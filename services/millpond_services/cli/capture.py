@@ -57,7 +57,7 @@ def replay(
 ) -> None:
     """Process kept payloads again. Records that come out the same are left as they are."""
 
-    async def run(client: "Client") -> dict[str, Any]:
+    async def run(client: Client) -> dict[str, Any]:
         fields = {"source_ids": source_ids or None, "lane": lane, "source_type": source_type, "state": state}
         answer = await client.call("e_system", action="replay", **fields)
         if wait:
@@ -93,7 +93,7 @@ def source(
     folder = data_folder(data)
     reports: dict[str, dict[str, object]] = {}
 
-    async def run(client: "Client") -> None:
+    async def run(client: Client) -> None:
         runners = [Runner(name, declared[name], client, folder) for name in dict.fromkeys(names or declared)]
         if not once:
             return await run_all(runners)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _items(found: "Path | Item") -> "Iterator[Item]":
+def _items(found: Path | Item) -> Iterator[Item]:
     from millpond_services.files.items import Failed
     from millpond_services.files.read import read_file, read_stream
 
@@ -51,7 +51,7 @@ def ingest(
     from millpond_services.files.walk import walk
     from millpond_services.sources.outbox import Outbox
 
-    async def send(client: "Client") -> "Summary":
+    async def send(client: Client) -> Summary:
         found = [each for path in paths for each in walk(path)]
         columns = (*Progress.get_default_columns(), TextColumn("{task.fields[read]} read"))
         with Progress(

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import typer
 
 
-def application() -> "typer.Typer":
+def application() -> typer.Typer:
     from millpond_services.cli import root
 
     return root.application()

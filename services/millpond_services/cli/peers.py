@@ -19,7 +19,7 @@ Name = Annotated[str, typer.Argument(help="Your name for the peer.")]
 
 
 def _run(action: str, *, as_json: bool, **fields: object) -> list[dict[str, Any]]:
-    async def call(client: "Client") -> list[dict[str, Any]]:
+    async def call(client: Client) -> list[dict[str, Any]]:
         while True:
             peers: list[dict[str, Any]] = (await client.call("e_peer", action=action, **fields))["peers"]
             if action != "sync" or all(each["state"] in ("in_sync", "failing") for each in peers):

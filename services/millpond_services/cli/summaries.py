@@ -18,7 +18,7 @@ def _readable(text: str) -> str:
     return os.fsencode(text).decode(errors="backslashreplace")
 
 
-def _counts(summary: "Summary") -> dict[str, int]:
+def _counts(summary: Summary) -> dict[str, int]:
     counted = ("created", "updated", "unchanged", "overtaken", "deleted", "pending")
     return {name: getattr(summary, name) for name in counted} | {
         "skipped": len(summary.skips),
@@ -26,7 +26,7 @@ def _counts(summary: "Summary") -> dict[str, int]:
     }
 
 
-def described(summary: "Summary") -> dict[str, object]:
+def described(summary: Summary) -> dict[str, object]:
     return {
         **_counts(summary),
         "records": summary.records,
@@ -38,7 +38,7 @@ def described(summary: "Summary") -> dict[str, object]:
     }
 
 
-def print_summary(summary: "Summary", lead: str = "", *, quiet: bool) -> None:
+def print_summary(summary: Summary, lead: str = "", *, quiet: bool) -> None:
     """Skips and failures go to standard error. Unless `quiet`, the counts go to standard output."""
     for skip in summary.skips:
         print(plain(f"skipped {_readable(skip.path)}: {skip.reason}"), file=sys.stderr)

@@ -60,7 +60,7 @@ def export(
     from millpond.wire.peers import Copy
     from millpond_services.peers.export_file import Footer, header_for, line
 
-    async def write(client: "Client") -> dict[str, int]:
+    async def write(client: Client) -> dict[str, int]:
         counts: Counter[str] = Counter()
         page = {"cursor": None, "more": True}
         with _new_file(path) as file:
@@ -106,7 +106,7 @@ def import_file(
     """Merge an export into this engine. Importing it again changes nothing."""
     from millpond_services.peers.export_file import read_batches
 
-    async def send(client: "Client") -> dict[str, int]:
+    async def send(client: Client) -> dict[str, int]:
         counts = {"applied": 0, "known": 0, "erased": 0}
         with _rereadable(path) as file:
             read_line = partial(file.readline, limits.REQUEST_BYTES + 1024)

@@ -93,7 +93,7 @@ def erase(
     _say(f"Erased {counted(answer['count'], 'record')}.{rest}", answer, as_json=as_json)
 
 
-def _segments(data: Path | None, conf: Path | None) -> "Segments":
+def _segments(data: Path | None, conf: Path | None) -> Segments:
     from millpond.config.load import load_config
     from millpond_services.archive.segments import Segments
 

@@ -39,7 +39,7 @@ def read_date(value: object, day_first: bool | None = None) -> datetime:
         moment.utcoffset()
     except AmbiguousDate:
         raise
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         moment = datetime.min.replace(tzinfo=UTC)
     if not 1 < moment.year < 9999:
         raise BadDate(f"`{text[:64]}` is not a whole date in a known zone; write it like 2026-10-05T14:30:00+02:00")

@@ -137,5 +137,5 @@ def _export(path: Path, uri: str) -> Iterator[Item]:
                 with io.TextIOWrapper(archive.open(member), "utf-8", "replace") as text:
                     values = json_records(file_values(text), f"{uri}/{quote(member.filename)}")
                     yield from Rows(values.__iter__, str(path), None)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):
+    except zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError:
         raise BadFile("corrupt: the zip is damaged") from None

@@ -36,7 +36,7 @@ class Rows:
                 return Failed(self._path, f"`occurred_at`: {error}", line)
         try:
             data = json.dumps(record, ensure_ascii=False, sort_keys=True).encode()
-        except (UnicodeEncodeError, RecursionError):
+        except UnicodeEncodeError, RecursionError:
             return Failed(self._path, "corrupt: holds bytes or a lone surrogate that are not text; save as UTF-8", line)
         if self._names and "key" not in record:
             record["key"] = self._names.next(digest(data))

@@ -24,7 +24,7 @@ def decode(data: bytes, declared: str | None = None) -> str:
     """In the charset that the sender `declared`, if that is a real one. Undecodable bytes become U+FFFD."""
     try:
         return data.decode(declared or encoding_of(data) or "utf-8", "replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return decode(data)
 
 

@@ -99,7 +99,7 @@ def read_event(data: bytes, port_type: str | None, *, hierarchy: bool) -> tuple[
     try:
         event = _read_event(data)
         message_type, storage_ref = event.message_type, event.storage_ref
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         envelope = decode(data, _Envelope)
         event = decode(envelope.payload or data, EntityEvent)
         message_type = event.message_type or envelope.message_type or envelope.type

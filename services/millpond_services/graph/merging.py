@@ -46,7 +46,7 @@ class Slot(Struct, frozen=True, array_like=True, gc=False):
     amendments: tuple[Amendment, ...] = ()
     """The last few since then, to be made again over an earlier event that is still on its way."""
 
-    def replaced(self, stamp: Stamp, values: list[str]) -> "Slot":
+    def replaced(self, stamp: Stamp, values: list[str]) -> Slot:
         if not later(stamp, self.stamp):
             return self
         if not self.amendments:
@@ -56,7 +56,7 @@ class Slot(Struct, frozen=True, array_like=True, gc=False):
             values = amendment.applied_to(values)
         return Slot(stamp, values, since)
 
-    def amended(self, amendment: Amendment) -> "Slot":
+    def amended(self, amendment: Amendment) -> Slot:
         """An amendment that is not kept counts as having set all the values."""
         values, amendments = amendment.applied_to(self.values), (*self.amendments, amendment)
         if sum(map(len, amendment.added + amendment.removed)) > _AMENDMENT_CHARS:
@@ -86,7 +86,7 @@ class Entity(Struct, array_like=True, gc=False):
     """Its last deletion."""
     text_lane: str | None = None
 
-    def merged(self, stamp: Stamp, facts: Facts) -> "Entity":
+    def merged(self, stamp: Stamp, facts: Facts) -> Entity:
         slots = self.slots.copy()
         for name, values in facts.items():
             slots[name] = slots[name].replaced(stamp, values) if name in slots else Slot(stamp, values)

@@ -26,7 +26,7 @@ class PortQueue(Queue, frozen=True):
     """On a stream whose full name is `stream.name`, and whose configuration is left alone."""
 
     @classmethod
-    def of(cls, broker: Broker, stream: str, subject: str) -> "PortQueue":
+    def of(cls, broker: Broker, stream: str, subject: str) -> PortQueue:
         durable = f"{broker.settings.prefix}-{COMPONENT}-{digest(subject, size=6).hex()}"
         return cls(Stream(stream, ()), durable, subject, COMPONENT)
 

@@ -113,7 +113,7 @@ async def _run_jobs(jobs: dict[str, Callable[[], Awaitable[None]]], doors: list[
         # The others need the store to finish what they have in hand.
         for last in (False, True):
             stopping = [task for name, task in tasks.items() if (name == "store") == last]
-            # More than once, since `asyncio.wait_for` in a library can swallow a cancellation.
+            # More than once, since nats-py swallows a cancellation in places.
             while running := [task for task in stopping if task.cancel()]:
                 await asyncio.wait(running, timeout=GRACE_SECONDS + 2)
             await asyncio.gather(*stopping, return_exceptions=True)

@@ -46,7 +46,7 @@ async def _call(side: Side, kind: type[T], seconds: float = _CALL_SECONDS, **fie
         if reply.startswith(b'{"error":'):
             raise as_error(msgspec.json.decode(reply, type=Refusal).error)
         return msgspec.json.decode(reply, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         raise invalid("the answer is not a Millpond engine's; check `url`") from None
 
 

@@ -30,6 +30,6 @@ def read_cursor(request: Paged, kind: type[T]) -> T | None:
         raw = base64.urlsafe_b64decode(request.cursor)
         if raw[:4] == _seal(request, raw[4:]):
             return msgspec.msgpack.decode(raw[4:], type=kind)
-    except (ValueError, msgspec.DecodeError):
+    except ValueError, msgspec.DecodeError:
         pass
     raise invalid("`cursor` is not from this query; pass `next_cursor` with the other arguments unchanged")

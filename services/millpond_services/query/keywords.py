@@ -42,7 +42,7 @@ class Matches:
         """For each of the lane's documents, the sum of its postings' parts."""
         return np.bincount(self.doc, parts, self.view.size).astype(np.float64, copy=False)
 
-    def of(self, docs: Docs) -> "Held":
+    def of(self, docs: Docs) -> Held:
         """The postings of these documents, which must be in order."""
         (held,) = mask_of(self.view.size, docs)[self.doc].nonzero()
         return Held(self.term[held], docs.searchsorted(self.doc[held]), self.weight[held], len(docs))

@@ -27,7 +27,7 @@ class Origin:
     """Links to the neighbours of the entities that the record links to."""
 
     @classmethod
-    def of(cls, call: Call, sr_id: str) -> "Origin":
+    def of(cls, call: Call, sr_id: str) -> Origin:
         with call.read() as txn:
             place, record = call.record(txn, sr_id)
             # Entities belong to no lane, so a lane-limited key learns nothing through them.

@@ -52,7 +52,7 @@ class _Reading:
         self.degraded = self.question.degraded if self.question else []
         self.topic: list[str] = []
 
-    async def read_query(self, call: Call) -> "_Reading":
+    async def read_query(self, call: Call) -> _Reading:
         if self.question and self.interval is None:
             await add_dates(call.node, self.question)
             if self.question.spans:

@@ -32,7 +32,7 @@ class Clock(Struct, frozen=True):
         return times.read_zone(self.zone_name)
 
     @classmethod
-    def of(cls, request: Bounded, default_zone: str, now: str | None = None) -> "Clock":
+    def of(cls, request: Bounded, default_zone: str, now: str | None = None) -> Clock:
         name = request.timezone or default_zone
         zone = times.read_zone(name)
         given = request.now or now

@@ -52,7 +52,7 @@ class CursorFile:
         except FileNotFoundError:
             self._saved = ""
             return {}
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             raise MillpondError("invalid", f"{self._path} is damaged; {remedy}") from None
         if state.format != CURSOR_FORMAT:
             raise MillpondError("invalid", f"{self._path} has format {state.format}; upgrade Millpond, or {remedy}")

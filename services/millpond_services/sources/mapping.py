@@ -34,7 +34,7 @@ class Mapping(Section, frozen=True, kw_only=True):
         """Raises `MillpondError`, naming the field that is missing."""
         try:
             message = msgspec.json.decode(data)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             raise invalid("the message is not JSON in UTF-8") from None
         record: dict[str, Any] = {"properties": []}
         for name in ("content", "key", "occurred_at", "thread", "lane"):

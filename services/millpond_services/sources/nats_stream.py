@@ -12,7 +12,6 @@ from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
 from millpond import limits
-from millpond.cancelling import keeping_cancellation
 from millpond.config.sources import Text, check_path, read_secret
 from millpond.errors import MillpondError, Refusal, TryAgain
 from millpond_services.files.items import Failed, Row
@@ -86,7 +85,7 @@ class NatsStream(Source, frozen=True, kw_only=True):
             await poll.checkpoint()  # Shows the source as working again even if the stream stays quiet.
             while True:
                 messages = []
-                with contextlib.suppress(TimeoutError), keeping_cancellation():
+                with contextlib.suppress(TimeoutError):
                     messages = await reader.fetch(_AT_ONCE, timeout=1)
                 if any(each.metadata.sequence.consumer != received + n for n, each in enumerate(messages, 1)):
                     raise TryAgain("messages were lost on the way; they will be read again")
@@ -94,8 +93,7 @@ class NatsStream(Source, frozen=True, kw_only=True):
                 if messages:
                     await self._take(poll, messages)
                     continue
-                with keeping_cancellation():
-                    info = await reader.consumer_info()
+                info = await reader.consumer_info()
                 if info.delivered and info.delivered.consumer_seq > received + reader.pending_msgs:
                     raise TryAgain("messages were lost on the way; they will be read again")
                 if poll.once and not info.num_pending and not reader.pending_msgs:

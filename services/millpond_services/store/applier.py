@@ -46,9 +46,7 @@ def apply_entries(database: Database, entries: Sequence[tuple[Position, bytes]])
     return applied
 
 
-def applying(
-    database: Database, entries: Sequence[tuple[Position, bytes]], applied: Applied
-) -> Generator[None, None, None]:
+def applying(database: Database, entries: Sequence[tuple[Position, bytes]], applied: Applied) -> Generator[None]:
     """The same, a command at a time, and into `applied`. Closing it before its end drops the transaction."""
     crashed: set[tuple[int, int]] = set()
     while True:
@@ -68,7 +66,7 @@ def applying(
 def _apply_entry(txn: Txn, seq: int, data: bytes, crashed: set[tuple[int, int]], applied: Applied) -> Iterator[None]:
     try:
         entry = _read_entry(data)
-    except (msgspec.DecodeError, UnicodeError):
+    except msgspec.DecodeError, UnicodeError:
         log.warning("log_entry_refused", seq=seq)
         return
     if entry.format != LOG_FORMAT:
@@ -115,7 +113,7 @@ def _run_commands(
             results.append(Result(COMMANDS[type(command)](txn, command)))
         except MillpondError as error:
             results.append(Result(None, error.problem))
-        except (lmdb.Error, OSError, MemoryError, LogIncomplete, SetupError):
+        except lmdb.Error, OSError, MemoryError, LogIncomplete, SetupError:
             raise
         except Exception:
             log.exception("command_crashed", seq=seq, command=type(command).__name__)

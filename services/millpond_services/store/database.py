@@ -24,7 +24,7 @@ T = TypeVar("T")
 class _Writers(dict[str, Callable[..., bool]]):
     """A cursor's `put` for each table. It stays on its page, so it need not search the tree for a neighbouring key."""
 
-    def __init__(self, raw: "lmdb.Transaction[bytes]", handles: dict[str, Any]) -> None:
+    def __init__(self, raw: lmdb.Transaction[bytes], handles: dict[str, Any]) -> None:
         self._raw, self._handles = raw, handles
 
     def __missing__(self, name: str) -> Callable[..., bool]:
@@ -34,7 +34,7 @@ class _Writers(dict[str, Callable[..., bool]]):
 class Txn:
     """A consistent view of the store, writable only while the log is being applied."""
 
-    def __init__(self, database: "Database", *, write: bool) -> None:
+    def __init__(self, database: Database, *, write: bool) -> None:
         self.raw = database.env.begin(write=write)
         self.handles = database.handles
         self.writers = _Writers(self.raw, self.handles)
@@ -44,7 +44,7 @@ class Txn:
         """By (table, lane number), the documents whose in-memory copies this transaction outdates."""
         self._buffers: dict[type[Any], Any] = {}
 
-    def buffer(self, kind: type["B"]) -> "B":
+    def buffer(self, kind: type[B]) -> B:
         """This transaction's own instance of `kind`, flushed when it commits."""
         buffer: B | None = self._buffers.get(kind)
         if buffer is None:
@@ -109,7 +109,7 @@ class Table(Generic[T]):
     def delete(self, txn: Txn, key: bytes) -> bool:
         return txn.raw.delete(key, db=txn.handles[self.name])
 
-    def cursor(self, txn: Txn) -> "lmdb.Cursor[bytes]":
+    def cursor(self, txn: Txn) -> lmdb.Cursor[bytes]:
         return txn.raw.cursor(txn.handles[self.name])
 
     def scan(self, txn: Txn, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, T]]:
@@ -155,7 +155,7 @@ class Database:
             self.handles |= {name: self.env.open_db(name.encode(), txn.raw) for name in self._names}
             LOCAL.put(txn, b"store", STORE_FORMAT)
 
-    def adopt(self, other: "Database") -> None:
+    def adopt(self, other: Database) -> None:
         """Takes the other's file in place of its own, in one step that a crash cannot split. Ends open readers."""
         other.env.sync(True)
         other.close()

@@ -10,7 +10,7 @@ _PAUSE_SECONDS = 0.003
 _IDLE_TURN_SECONDS = 20e-6
 
 
-async def in_slices(work: Generator[None, None, None]) -> None:
+async def in_slices(work: Generator[None]) -> None:
     """Runs `work` to its end, and returns without a pause after its last step. It gets a third of the time or more."""
     until = perf_counter() + _SLICE_SECONDS
     with contextlib.closing(work):

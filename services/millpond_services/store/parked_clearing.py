@@ -50,7 +50,7 @@ def without_erased(parked: Parked, subjects: set[str], prefix: str) -> bytes | N
             events = msgspec.msgpack.decode(parked.body, type=list[WriteEvent])
             left = [e for e in events if not (_is_erased(e.write, subjects) or stamped_id(e.stamp) in subjects)]
             return _repacked(parked.body, len(events), len(left), left)
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except ValueError, RecursionError, msgspec.DecodeError:
         return None if _seems_erased(parked.body, subjects, published=queue == "ingest") else parked.body
     return parked.body
 

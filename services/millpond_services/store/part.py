@@ -36,7 +36,7 @@ class Part:
     questions: dict[type[Any], Handler] = field(default_factory=dict)
     archived: dict[str, Archived] = field(default_factory=dict)
     """By the first word of an event's type."""
-    erase_record: Callable[[Txn, bytes, "Record"], None] | None = None
+    erase_record: Callable[[Txn, bytes, Record], None] | None = None
     """Removes what the part holds of the record at this place."""
     erase_lane: Callable[[Txn, str], None] | None = None
     """Removes what the part holds of a lane, beyond its records."""

@@ -37,7 +37,7 @@ async def recover(node: Node, store: Store, snapshots: Snapshots, transfers: Tra
 async def _copy_another_store(node: Node, store: Store) -> bool:
     try:
         header = await store.install(fetch(node.broker))
-    except (TryAgain, Damaged):
+    except TryAgain, Damaged:
         return False
     log.info("store_copied", entry=header.position.seq, records=header.records)
     return True

@@ -92,7 +92,7 @@ class Reader:
     def _take(self, framed: bytes) -> Rows | None:
         try:
             block = self._read(zstandard.ZstdDecompressor().decompressobj().decompress(framed[4:]))
-        except (zstandard.ZstdError, msgspec.DecodeError, UnicodeError):
+        except zstandard.ZstdError, msgspec.DecodeError, UnicodeError:
             raise Damaged("is damaged: a block fails its checksum") from None
         if isinstance(block, Header):
             if (block.format, block.store_format) != (SNAPSHOT_FORMAT, STORE_FORMAT):

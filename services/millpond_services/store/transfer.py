@@ -11,7 +11,6 @@ from nats.aio.msg import Msg
 
 from millpond.bus.broker import Broker
 from millpond.bus.commit import Result
-from millpond.cancelling import keeping_cancellation
 from millpond.errors import TryAgain
 from millpond_services.store.dumping import dumping
 from millpond_services.store.freshness import Freshness
@@ -76,8 +75,7 @@ class Transfers:
                     if len(data) > _PIECE_BYTES:
                         await self._answer(request, Result(Piece(data[:_PIECE_BYTES], transfer)))
                         data = data[_PIECE_BYTES:]
-                        with keeping_cancellation():
-                            request = await subscription.next_msg(_IDLE_SECONDS)
+                        request = await subscription.next_msg(_IDLE_SECONDS)
             await self._answer(request, Result(Piece(data, None)))
         except TryAgain as error:
             await self._refuse(request, error)

@@ -97,7 +97,7 @@ class Connection:
         """Fire and forget, to a full subject."""
         try:
             await self.nc.publish(subject, data, reply, headers)
-        except (nats.errors.OutboundBufferLimitError, nats.errors.ConnectionClosedError):
+        except nats.errors.OutboundBufferLimitError, nats.errors.ConnectionClosedError:
             raise TryAgain("the broker is unreachable") from None
 
     async def request(self, subject: str, data: bytes, timeout: float, headers: dict[str, str] | None = None) -> bytes:

@@ -30,7 +30,7 @@ class Delivery(Struct, frozen=True, gc=False):
     ack_subject: str
 
     @classmethod
-    def of(cls, stored: Stored) -> "Delivery":
+    def of(cls, stored: Stored) -> Delivery:
         """For a message that was read from the stream. `datetime` would drop the nanoseconds, which stamps hold."""
         fraction = re.search(r"\.(\d+)", stored.time)
         seconds = int(datetime.fromisoformat(stored.time).replace(microsecond=0).timestamp())

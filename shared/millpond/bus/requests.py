@@ -1,4 +1,4 @@
-"""Request and reply. nats-py's own can swallow a cancellation, and waits out its timeout on a lost connection."""
+"""Request and reply. nats-py's own waits out its timeout on a lost connection."""
 
 import asyncio
 import itertools

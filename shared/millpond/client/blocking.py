@@ -14,9 +14,9 @@ T = TypeVar("T")
 
 def _blocking(
     method: Callable[Concatenate[Client, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["BlockingClient", P], T]:
+) -> Callable[Concatenate[BlockingClient, P], T]:
     @functools.wraps(method)
-    def wait(self: "BlockingClient", /, *arguments: P.args, **fields: P.kwargs) -> T:
+    def wait(self: BlockingClient, /, *arguments: P.args, **fields: P.kwargs) -> T:
         return self.run(lambda client: method(client, *arguments, **fields))
 
     return wait

@@ -9,7 +9,6 @@ import nats.errors
 from nats.aio.client import Client as Nats
 
 from millpond import credentials, discovery
-from millpond.cancelling import keeping_cancellation
 from millpond.client.transports import unanswered, unreachable
 from millpond.errors import MillpondError, SetupError
 from millpond.hanging_up import hang_up
@@ -74,8 +73,7 @@ class NatsTransport:
 
     async def send(self, operation: str, body: bytes, timeout: float) -> bytes:
         if not self._nc.is_connected:
-            with keeping_cancellation():
-                await self.open()
+            await self.open()
         # The broker counts headers too, and hangs up on a message that is too large.
         check_request_size(len(body), self._nc.max_payload - len(str(self._headers)) - 64)
         subject = f"{self._prefix}.api.{operation}"
@@ -85,8 +83,7 @@ class NatsTransport:
             async with asyncio.timeout(None) as deadline:
                 calls.add(deadline)
                 try:
-                    with keeping_cancellation():
-                        reply = (await nc.request(subject, body, timeout, headers=self._headers or None)).data
+                    reply = (await nc.request(subject, body, timeout, headers=self._headers or None)).data
                 finally:
                     calls.discard(deadline)
             # A server that is cut off from its cluster still reaches the stores beside it, and they can only refuse.

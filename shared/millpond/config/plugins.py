@@ -50,5 +50,5 @@ class Encoding(Struct, frozen=True, array_like=True):
 
     @staticmethod
     @lru_cache(maxsize=8)
-    def of(text: str) -> "Encoding":
+    def of(text: str) -> Encoding:
         return msgspec.json.decode(text, type=Encoding)

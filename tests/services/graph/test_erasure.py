@@ -8,7 +8,6 @@ import json
 import pytest
 
 from millpond.bus.commit import log_entry
-from millpond.cancelling import keeping_cancellation
 from millpond_services.graph.facts import read_event
 from millpond_services.store.applier import apply_entries
 from millpond_services.store.database import Database
@@ -82,8 +81,7 @@ async def test_erased_entities_leave_every_file_while_others_are_written_and_a_r
 
         async def write_others():
             for n in itertools.count():
-                with keeping_cancellation():
-                    await graph.js.publish(SENSORS, event(f"o.p.d.s.meter.{n % 5}", reading=n))
+                await graph.js.publish(SENSORS, event(f"o.p.d.s.meter.{n % 5}", reading=n))
                 await asyncio.sleep(0.005)
 
         writing = asyncio.create_task(write_others())

@@ -55,7 +55,7 @@ def _is_utf8(data: bytes) -> bool:
     return data.decode(errors="replace").encode() == data
 
 
-def _about(page: "LexborHTMLParser") -> dict[str, Any]:
+def _about(page: LexborHTMLParser) -> dict[str, Any]:
     meta: dict[str, Any] = {}
     for node in page.css("meta[content]"):
         name = first(node.attributes, "property", "name", "itemprop")
@@ -75,7 +75,7 @@ def _about(page: "LexborHTMLParser") -> dict[str, Any]:
     }
 
 
-def _main_text(page: "LexborHTMLParser") -> str:
+def _main_text(page: LexborHTMLParser) -> str:
     """The page less its menus. No cut may take most of the text: a little clutter does less harm than a loss."""
     _remove(page.css(_CHROME))
     size = len(markup.node_text(page.body))
@@ -94,7 +94,7 @@ def _main_text(page: "LexborHTMLParser") -> str:
     return text if len(text) * 2 >= len(whole) else whole
 
 
-def _menus(page: "LexborHTMLParser") -> Iterator["LexborNode"]:
+def _menus(page: LexborHTMLParser) -> Iterator[LexborNode]:
     """Blocks of nothing but short links, above the first heading or paragraph."""
     blocks = {}
     for node in page.css("a[href], h1, h2, p"):
@@ -111,7 +111,7 @@ def _menus(page: "LexborHTMLParser") -> Iterator["LexborNode"]:
             yield block
 
 
-def _remove(nodes: list["LexborNode"]) -> None:
+def _remove(nodes: list[LexborNode]) -> None:
     # Inner nodes go first, and a node that two selectors match goes once.
     for node in reversed({node.mem_id: node for node in nodes}.values()):
         node.decompose()

@@ -40,7 +40,7 @@ def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
                     # Unquoted, [[Note]] reads as a list in a list.
                     linked = expects_name[-2:] == [None, None]
                     fields.setdefault(name, []).append(f"[[{event.value}]]" if linked else event.value)
-    except (yaml.YAMLError, UnicodeError):
+    except yaml.YAMLError, UnicodeError:
         return _by_line(block[1]), text
     # Between two rules, a heading reads as a YAML comment.
     return (fields, text[block.end() :]) if fields or not (block[1] or "").strip() else ({}, text)

@@ -45,7 +45,7 @@ def check_depth(html: str) -> None:
                 raise Unreadable(f"oversize: HTML nested over {_DEEPEST} deep")
 
 
-def parse(html: str) -> "LexborHTMLParser":
+def parse(html: str) -> LexborHTMLParser:
     from selectolax.lexbor import LexborHTMLParser
 
     check_depth(html)
@@ -56,7 +56,7 @@ def html_text(html: str) -> str:
     return node_text(parse(html).body) if ">" in html else " ".join(unescape(html).split())
 
 
-def node_text(root: "LexborNode | None") -> str:
+def node_text(root: LexborNode | None) -> str:
     """Only a quote from another mail gets `>`: mail programs also use `blockquote` to indent the writer's own words."""
     page = _Page()
     stack: list[LexborNode | tuple[int, bool, bool]] = [root] if root is not None else []
@@ -86,7 +86,7 @@ def node_text(root: "LexborNode | None") -> str:
     return "".join(page.done).strip("\n")
 
 
-def _cites(node: "LexborNode", line_before: str) -> bool:
+def _cites(node: LexborNode, line_before: str) -> bool:
     attributes = node.attributes
     marked = attributes.get("type") == "cite" or "quote" in (attributes.get("class") or "")
     return marked or _SAYS_WHO_WROTE.search(line_before[-300:]) is not None

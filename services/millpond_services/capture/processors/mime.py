@@ -111,7 +111,7 @@ def sent_at(message: Message) -> datetime | None:
     for text in (header(message, "date"), header(message, "received").rpartition(";")[2]):
         try:
             moment = parsedate_to_datetime(re.sub(r"\([^()]*\)|\s+(?=:)|(?<=:)\s+", "", text[:200]))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             continue
         return moment.replace(tzinfo=UTC) if moment.tzinfo is None and "-0000" in text else moment
     return None
@@ -122,7 +122,7 @@ def attachment_name(part: Message) -> str:
         return ""
     try:
         return _decoded(_unfolded(part.get_filename("")))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return "unnamed"
 
 

@@ -22,7 +22,7 @@ def read_json(payload: bytes) -> Any:
         return None
     try:
         return json.loads(payload)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -40,7 +40,7 @@ def action_command(row: Row, name: str) -> Any:
             (print_json if as_json else partial(print_answer, more=not every))(answer)
             return is_partial(answer)
 
-        async def send(client: "Client") -> list[bool]:
+        async def send(client: Client) -> list[bool]:
             body = _body(row.fields, given) | {"action": row.action}
             if every:
                 return [show(page) async for page in client.pages(row.operation, **body)]

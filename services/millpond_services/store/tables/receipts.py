@@ -27,7 +27,7 @@ class Claim(Struct, frozen=True, array_like=True, gc=False):
     fingerprint: bytes
 
     @classmethod
-    def of(cls, lane: str, request_id: str, index: int, asked: object) -> "Claim":
+    def of(cls, lane: str, request_id: str, index: int, asked: object) -> Claim:
         """For the write at `index` of a request. Each lane has request ids of its own."""
         fingerprint = blake2b(msgspec.msgpack.encode(asked), digest_size=8).digest()
         return cls(digest(lane, request_id, size=14) + index.to_bytes(2), fingerprint)

@@ -41,7 +41,7 @@ class Record(Struct, array_like=True, gc=False):
     @classmethod
     def of(
         cls, put: Put, sr_id: str, content_hash: str, ingested_at: int, updated_at: int, written: Stamp, stamp: Stamp
-    ) -> "Record":
+    ) -> Record:
         """As version 0."""
         fields = (put.properties, put.occurred_at, put.thread, put.source_type, put.supersedes, put.uri, put.source_id)
         return cls(sr_id, put.lane, put.key, 0, content_hash, *fields, ingested_at, updated_at, written, stamp)
