@@ -3,11 +3,11 @@
 import base64
 import json
 import shutil
-
-import zstandard
+from compression import zstd
 
 from millpond_services.archive.segments import Segments
 from millpond_services.store.blocks import MAGIC
+from millpond_services.store.tables.receipts import ZSTD_MAGIC
 from tests.support.engines import Engine, eventually, profile
 
 
@@ -87,7 +87,7 @@ def _unpacked(data):
             end = at + 4 + int.from_bytes(data[at : at + 4])
             text, at = text + _unpacked(data[at + 4 : end]), end
         return text
-    return zstandard.ZstdDecompressor().decompressobj().decompress(data) if data[:4] == zstandard.FRAME_HEADER else data
+    return zstd.ZstdDecompressor().decompress(data) if data.startswith(ZSTD_MAGIC) else data
 
 
 def files_holding(folder, *needles):

@@ -6,13 +6,13 @@ writers may work at once: the worst they do is overlap.
 
 import re
 from collections.abc import Iterable
+from compression import zstd
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from millpond.config.settings import Settings
@@ -117,13 +117,13 @@ class Segments:
         def damaged(how: str) -> DamagedSegment:
             return DamagedSegment(f"the archive segment {self.shelf}/{which.name} is damaged: {how}")
 
-        unpacker = zstandard.ZstdDecompressor().decompressobj()
+        unpacker = zstd.ZstdDecompressor()
         try:
             head, _, text = unpacker.decompress(b"".join(self.shelf.read(which.name))).partition(b"\n")
             if not unpacker.eof:
                 raise damaged("it is cut short")
             header = msgspec.json.decode(head, type=Header)
-        except zstandard.ZstdError, msgspec.DecodeError, UnicodeError:
+        except zstd.ZstdError, msgspec.DecodeError, UnicodeError:
             raise damaged("it cannot be unpacked") from None
         if header.format != ARCHIVE_FORMAT:
             raise SetupError(
@@ -140,7 +140,9 @@ class Segments:
     def write(self, segment: Segment) -> None:
         which, text = segment.range, b"".join(segment.lines)
         header = Header(ARCHIVE_FORMAT, which.first, which.last, segment.follows, sha256(text).hexdigest())
-        packed = zstandard.ZstdCompressor(write_checksum=True).compress(msgspec.json.encode(header) + b"\n" + text)
+        packed = zstd.compress(
+            msgspec.json.encode(header) + b"\n" + text, options={zstd.CompressionParameter.checksum_flag: 1}
+        )
         self.shelf.write(which.name, [packed])
 
     def remove(self, ranges: Iterable[Range]) -> None:

@@ -2,10 +2,10 @@
 
 import base64
 from collections.abc import Callable, Iterator
+from compression import zstd
 from hashlib import sha256
 
 import msgspec
-import zstandard
 from msgspec import Raw, Struct
 
 from millpond import limits
@@ -79,9 +79,7 @@ def _change(capture: NewCapture, source_types: list[str], lane: str) -> Change:
         raise too_large(f"`metadata` is over {METADATA_BYTES} bytes; put long text in `payload`")
     data, digest = _payload(capture)
     payload = Payload(capture.source_type, capture.uri, metadata, digest, len(data))
-    *earlier, last = (
-        zstandard.compress(data[start : start + PIECE_BYTES], 1) for start in range(0, len(data), PIECE_BYTES)
-    )
+    *earlier, last = (zstd.compress(data[start : start + PIECE_BYTES], 1) for start in range(0, len(data), PIECE_BYTES))
     pieces = [StagePiece(lane, source_id, digest, index, piece) for index, piece in enumerate(earlier)]
     return Change(KeepCapture(lane, source_id, payload, capture.force, last), pieces)
 

@@ -9,13 +9,13 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
+from compression import zstd
 from hashlib import sha256
-from itertools import chain, islice
+from itertools import batched, chain
 from pathlib import Path
 
 import lmdb
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from millpond_services.store.database import LOCAL, MOST_TABLES, Database, Txn
@@ -25,6 +25,7 @@ _SLICE_BYTES = 512 * 1024
 _SLICE_ROWS = 4096
 _ROWS_AT_ONCE = 32
 _NICENESS = 5
+_PACKING: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
 class Rows(Struct, frozen=True, tag=True):
@@ -43,7 +44,7 @@ def slices(txn: Txn) -> Iterator[Rows]:
         cursor = txn.raw.cursor(txn.handles[name]).iternext()
         rows: list[tuple[bytes, bytes]] = []
         size = 0
-        while some := list(islice(cursor, _ROWS_AT_ONCE)):
+        for some in batched(cursor, _ROWS_AT_ONCE, strict=False):
             rows += some
             size += sum(map(len, chain.from_iterable(some)))
             if size >= _SLICE_BYTES or len(rows) >= _SLICE_ROWS:
@@ -54,7 +55,7 @@ def slices(txn: Txn) -> Iterator[Rows]:
 
 
 def _framed(encoded: bytes) -> bytes:
-    packed = zstandard.ZstdCompressor(1, write_checksum=True).compress(encoded)
+    packed = zstd.compress(encoded, options=_PACKING)
     return len(packed).to_bytes(4) + packed
 
 

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
+from compression import zstd
 from hashlib import sha256
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from millpond.errors import SetupError
@@ -91,8 +91,8 @@ class Reader:
 
     def _take(self, framed: bytes) -> Rows | None:
         try:
-            block = self._read(zstandard.ZstdDecompressor().decompressobj().decompress(framed[4:]))
-        except zstandard.ZstdError, msgspec.DecodeError, UnicodeError:
+            block = self._read(zstd.decompress(framed[4:]))
+        except zstd.ZstdError, msgspec.DecodeError, UnicodeError:
             raise Damaged("is damaged: a block fails its checksum") from None
         if isinstance(block, Header):
             if (block.format, block.store_format) != (SNAPSHOT_FORMAT, STORE_FORMAT):

@@ -1,5 +1,6 @@
+from compression import zstd
+
 import pytest
-import zstandard
 
 from tests.support.engines import eventually
 from tests.support.memories import answers, live_a_little, lose, settled, small_engine, system
@@ -23,7 +24,7 @@ def engine_on(seaweed, folder, place):
 
 async def test_erasure_snapshots_and_restore_work_on_s3(seaweed, tmp_path):
     def text():
-        return b"".join(map(zstandard.decompress, seaweed.objects("one/archive")))
+        return b"".join(map(zstd.decompress, seaweed.objects("one/archive")))
 
     with engine_on(seaweed, tmp_path / "first", "one") as engine:
         async with engine.client() as client:

@@ -1,8 +1,8 @@
 import tempfile
+from compression import zstd
 
 import msgspec
 import pytest
-import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -44,7 +44,7 @@ def test_no_flipped_bit_or_lost_tail_gives_other_lines(tmp_path):
 
 
 def test_a_newer_format_is_refused_rather_than_called_damaged(tmp_path):
-    Segments(tmp_path).shelf.write(Range(1, 1).name, [zstandard.compress(b'{"format":2}\n')])
+    Segments(tmp_path).shelf.write(Range(1, 1).name, [zstd.compress(b'{"format":2}\n')])
     with pytest.raises(SetupError, match="archive format 2"):
         Segments(tmp_path).read(Range(1, 1))
 

@@ -1,9 +1,9 @@
 """What a slow router can and cannot do, step by step against the store's own commands."""
 
 import contextlib
+from compression import zstd
 
 import pytest
-import zstandard
 
 from millpond.errors import MillpondError
 from millpond_services.store.database import Database
@@ -18,7 +18,7 @@ SOURCE = source_id_of("lane", "note", "a.md")
 
 
 def keep(text):
-    return KeepCapture("lane", SOURCE, Payload("note", "a.md", b"{}", text * 32, 1), False, zstandard.compress(text))
+    return KeepCapture("lane", SOURCE, Payload("note", "a.md", b"{}", text * 32, 1), False, zstd.compress(text))
 
 
 def persist(write):

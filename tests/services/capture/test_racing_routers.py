@@ -2,10 +2,10 @@
 
 import contextlib
 import itertools
+from compression import zstd
 from hashlib import sha256
 
 import pytest
-import zstandard
 
 from millpond.errors import MillpondError
 from millpond.wire.ingest import NewRecord
@@ -41,7 +41,7 @@ class Steps:
     def capture(self, uri, text):
         source_id, data = source_id_of("lane", "email", uri), text.encode()
         payload = Payload("email", uri, b"{}", sha256(data).digest(), len(data))
-        self.apply(KeepCapture("lane", source_id, payload, False, zstandard.compress(data)))
+        self.apply(KeepCapture("lane", source_id, payload, False, zstd.compress(data)))
         return capture_jobs(self.txn, CaptureJobs([source_id]))[0]
 
     def route_quote(self, job, text, stamp=None):

@@ -3,7 +3,7 @@
 Pieces travel compressed, since the broker keeps the log's last few seconds in memory.
 """
 
-import zstandard
+from compression import zstd
 
 from millpond.bus.commit import Command
 from millpond.errors import TryAgain
@@ -53,7 +53,7 @@ def needless(txn: Txn, command: KeepCapture | DeleteCapture) -> Accepted | None:
 
 def stage_piece(txn: Txn, command: StagePiece) -> None:
     captures.put_piece(
-        txn, command.lane, command.source_id, command.digest, command.index, zstandard.decompress(command.data)
+        txn, command.lane, command.source_id, command.digest, command.index, zstd.decompress(command.data)
     )
 
 
@@ -67,7 +67,7 @@ def keep_capture(txn: Txn, command: KeepCapture) -> Accepted:
     if not all(staged.set_key(captures.piece_key(source_id, payload.digest, n)) for n in range(payload.pieces - 1)):
         raise TryAgain("another version of this `uri` arrived at the same time; send this one again if it is the later")
     status: Status = "updated" if old and old.state != "erased" else "created"
-    last = zstandard.decompress(command.last_piece)
+    last = zstd.decompress(command.last_piece)
     captures.put_piece(txn, command.lane, source_id, payload.digest, payload.pieces - 1, last)
     row = old or Row(command.lane, payload)
     row.version += 1

@@ -1,10 +1,10 @@
 """Answers already given, remembered for a bounded time so that a repeat gets the same one and changes nothing."""
 
+from compression import zstd
 from hashlib import blake2b
 from itertools import islice, takewhile
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from millpond import times
@@ -18,6 +18,7 @@ ENTRY_MEMORY = 600 * times.SECOND
 REQUEST_MEMORY = times.DAY
 _FORGET_AT_ONCE = 2000
 _PLAIN_RESULT_BYTES = 2048
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class Claim(Struct, frozen=True, array_like=True, gc=False):
@@ -44,9 +45,8 @@ class _Results(Table[bytes]):
 
     def __init__(self, name: str) -> None:
         super().__init__(name, bytes)
-        compress, decompress = zstandard.ZstdCompressor(1).compress, zstandard.ZstdDecompressor().decompress
-        self._encode = lambda results: compress(results) if len(results) > _PLAIN_RESULT_BYTES else results
-        self._decode = lambda row: decompress(row) if row.startswith(zstandard.FRAME_HEADER) else row
+        self._encode = lambda results: zstd.compress(results, 1) if len(results) > _PLAIN_RESULT_BYTES else results
+        self._decode = lambda row: zstd.decompress(row) if row.startswith(ZSTD_MAGIC) else row
 
 
 ENTRY_RESULTS = _Results("entry_results")
