@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import msgspec
 from aiohttp import web
@@ -13,15 +13,15 @@ from millpond.logs import log
 from millpond.wire.common import decode
 from millpond.wire.plugins import URGENCY_HEADER, Batch, BatchReply, Urgency
 
-T = TypeVar("T")
-
-Work = Callable[[list[T], Urgency], Awaitable[Sequence[object]]]
+type Work[T] = Callable[[list[T], Urgency], Awaitable[Sequence[object]]]
 """One result for each item. A `MillpondError` becomes the matching status, and anything else a 500."""
 
 _CHARS_PER_TURN = 4096
 
 
-def add_route(app: web.Application, path: str, kind: type[T], work: Callable[[T, Urgency], Awaitable[object]]) -> None:
+def add_route[T](
+    app: web.Application, path: str, kind: type[T], work: Callable[[T, Urgency], Awaitable[object]]
+) -> None:
     async def handle(request: web.Request) -> web.Response:
         urgency: Any = request.headers.get(URGENCY_HEADER)
         try:
@@ -39,7 +39,7 @@ def add_route(app: web.Application, path: str, kind: type[T], work: Callable[[T,
     app.router.add_post(path, handle)
 
 
-def plugin_application(kind: type[T], work: Work[T]) -> web.Application:
+def plugin_application[T](kind: type[T], work: Work[T]) -> web.Application:
     async def invoke(item: T, urgency: Urgency) -> object:
         return (await work([item], urgency))[0]
 

@@ -30,5 +30,5 @@ class Node:
     """A service adds one to stop taking calls and finish those in hand, before anything else in its process stops."""
 
 
-Service = Callable[[Node], Awaitable[None]]
+type Service = Callable[[Node], Awaitable[None]]
 """Runs until cancelled. An exception ends its process, which the supervisor starts again."""

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import aiohttp
 import msgspec
@@ -22,8 +22,6 @@ _HEALTH_SECONDS = 2
 _BREAKER_SECONDS = 0.25
 _STALL_SECONDS = 0.1
 _PARALLEL_CALLS = 4
-
-T = TypeVar("T")
 
 
 class PluginFault(Struct, frozen=True):
@@ -95,7 +93,7 @@ class PluginClient:
             return True
         return time.monotonic() - self._down_since > _BREAKER_SECONDS and await self.healthy()
 
-    async def ask(self, item: object, kind: type[T]) -> T | None:
+    async def ask[T](self, item: object, kind: type[T]) -> T | None:
         """One try on behalf of a waiting reader; None if there is no quick, good answer."""
         if self._health is None:
             # A plugin that hangs may cost a reader a moment, not a whole health check.
@@ -112,7 +110,7 @@ class PluginClient:
             return None
         return answers[0]
 
-    async def ask_each(self, items: Sequence[object], kind: type[T]) -> list[T] | None:
+    async def ask_each[T](self, items: Sequence[object], kind: type[T]) -> list[T] | None:
         """Like `ask`, for several items: all of their answers or None."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(QUESTION_SECONDS):
@@ -121,14 +119,14 @@ class PluginClient:
             return good if len(good) == len(items) else None
         return None
 
-    async def ask_route(self, route: str, body: object, kind: type[T]) -> T | None:
+    async def ask_route[T](self, route: str, body: object, kind: type[T]) -> T | None:
         """Like `ask`, for slower work on another of the plugin's routes."""
         if not await self._usable():
             return None
         answer = await self._post(self.plugin.route(route), body, kind, "question", min(self.plugin.timeout, 30))
         return None if isinstance(answer, PluginFault) else answer
 
-    async def call(self, items: Sequence[object], kind: type[T], urgency: Urgency) -> list[T | PluginFault]:
+    async def call[T](self, items: Sequence[object], kind: type[T], urgency: Urgency) -> list[T | PluginFault]:
         """An answer or a fault for each item. One item's fault never becomes another's."""
         if len(items) > 1 and await self._usable() and self._health and self._health.batch:
             answers = await self._invoke(items, kind, urgency, self.plugin.timeout)
@@ -142,7 +140,7 @@ class PluginClient:
 
         return [await in_turn(items[0])] if len(items) == 1 else await asyncio.gather(*map(in_turn, items))
 
-    async def _call_one(self, item: object, kind: type[T], urgency: Urgency) -> T | PluginFault:
+    async def _call_one[T](self, item: object, kind: type[T], urgency: Urgency) -> T | PluginFault:
         if not await self._usable():
             metrics.PLUGIN_ERRORS.labels(self.name, "down").inc()
             return self._down
@@ -155,7 +153,7 @@ class PluginClient:
             await asyncio.sleep(pause(failures := failures + 1))
         return answers[0]
 
-    async def _invoke(
+    async def _invoke[T](
         self, items: Sequence[object], kind: type[T], urgency: Urgency, timeout: float
     ) -> list[T] | PluginFault:
         if not (self._health and self._health.batch):
@@ -169,7 +167,9 @@ class PluginClient:
             return PluginFault("failed", f"{self.name} answered {len(reply.results)} results for {len(items)} texts")
         return reply.results
 
-    async def _post(self, url: str, body: object, kind: type[T], urgency: Urgency, timeout: float) -> T | PluginFault:
+    async def _post[T](
+        self, url: str, body: object, kind: type[T], urgency: Urgency, timeout: float
+    ) -> T | PluginFault:
         started = time.perf_counter()
         answer = await self._exchange(url, body, kind, urgency, timeout)
         self._seconds.observe(time.perf_counter() - started)
@@ -177,7 +177,7 @@ class PluginClient:
             metrics.PLUGIN_ERRORS.labels(self.name, answer.kind).inc()
         return answer
 
-    async def _exchange(
+    async def _exchange[T](
         self, url: str, body: object, kind: type[T], urgency: Urgency, timeout: float
     ) -> T | PluginFault:
         try:

@@ -7,7 +7,7 @@ from millpond.errors import invalid
 from millpond.wire.common import Span
 from millpond.wire.plugins import Extraction
 
-Bounds = tuple[int, int, bool]
+type Bounds = tuple[int, int, bool]
 """Start, end (excluded), and whether they are calendar dates, which are measured by the wall clock."""
 
 _GRAIN_LENGTH = {"minute": 60 * times.SECOND, "hour": 3600 * times.SECOND}

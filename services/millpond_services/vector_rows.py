@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from millpond.wire.plugins import Embedded
 
-Vector = NDArray[np.float32]
+type Vector = NDArray[np.float32]
 
 
 def pack(answers: Sequence[Embedded]) -> list[bytes]:

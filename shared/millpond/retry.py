@@ -2,12 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from millpond.errors import TryAgain
 from millpond.logs import log
-
-T = TypeVar("T")
 
 
 def pause(failures: int, longest: float = 1.0) -> float:
@@ -15,7 +12,7 @@ def pause(failures: int, longest: float = 1.0) -> float:
     return min(longest, 0.025 * 2.0 ** min(failures, 30))
 
 
-async def persist(attempt: Callable[[], Awaitable[T]], event: str, **context: object) -> T:
+async def persist[T](attempt: Callable[[], Awaitable[T]], event: str, **context: object) -> T:
     """Repeats `attempt` for as long as it raises `TryAgain`, and logs `event` once if that lasts."""
     failures = 0
     while True:

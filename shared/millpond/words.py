@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, pairwise
 
 import regex
 import Stemmer
@@ -65,7 +65,7 @@ def _read(piece: str) -> tuple[tuple[str, str], ...]:
     found: list[tuple[str, str]] = []
     for token in _TOKEN.finditer(piece):
         if run := token["run"]:
-            found += [(gram, gram) for gram in chain(run, map(str.__add__, run, run[1:]))]
+            found += [(gram, gram) for gram in chain(run, map("".join, pairwise(run)))]
             continue
         parts = _PART.findall(token[0]) if token["word"] else []
         found += [(part, stem(part)) for part in parts]

@@ -35,7 +35,7 @@ _KNOWN_PREFIXES = {
     r"\bbge-(small|base|large)-en": ("Represent this sentence for searching relevant passages: ", ""),
 }
 
-_Key = tuple[int, ...]
+type _Key = tuple[int, ...]
 
 
 class Embedder:

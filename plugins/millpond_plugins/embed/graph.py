@@ -15,7 +15,7 @@ RUNTIME = "com.microsoft"
 _ACTIVATIONS = {"gelu": ("Gelu", RUNTIME), "gelu_new": ("FastGelu", RUNTIME), "relu": ("Relu", "")}
 _INPUTS = ("ids", "segments", "positions", "queries", "keys", "real", "firsts", "lengths")
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def read_weights(folder: Path) -> dict[str, Array]:

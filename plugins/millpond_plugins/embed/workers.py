@@ -9,12 +9,10 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from millpond.errors import SetupError
 from millpond.wire.plugins import Urgency
-
-T = TypeVar("T")
 
 _NICENESS = 15
 
@@ -23,7 +21,7 @@ _Queue = queue.PriorityQueue[tuple[int, int, Callable[[], None]]]
 
 def _thread_count() -> int:
     if not (given := os.environ.get("MILLPOND_ENCODER_THREADS", "").strip()):
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if not given.isdecimal() or not int(given):
         raise SetupError(f"MILLPOND_ENCODER_THREADS is {given!r}; set it to 1 or more, or leave it unset")
     return int(given)
@@ -49,7 +47,7 @@ class Workers:
         while True:
             jobs.get()[2]()
 
-    async def run(self, jobs: Sequence[Callable[[], T]], urgency: Urgency) -> list[T]:
+    async def run[T](self, jobs: Sequence[Callable[[], T]], urgency: Urgency) -> list[T]:
         if not jobs:
             return []
         loop = asyncio.get_running_loop()

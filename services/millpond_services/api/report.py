@@ -13,4 +13,4 @@ class Report:
     details: object = None
 
 
-Reporter = Callable[[Engine], Awaitable[Report]]
+type Reporter = Callable[[Engine], Awaitable[Report]]

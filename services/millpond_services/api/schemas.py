@@ -9,7 +9,7 @@ import msgspec
 
 from millpond_services.api.action import Action
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 
 def components(kinds: list[Any], reference: str) -> tuple[tuple[Schema, ...], Schema]:

@@ -8,7 +8,7 @@ from millpond_services.api.call import Call
 from millpond_services.store.tables.receipts import Claim
 from millpond_services.writes import Write, keyed_id
 
-Part = tuple[list[str], str | None]
+type Part = tuple[list[str], str | None]
 """Some ids and None, or no ids and a whole lane."""
 
 

@@ -1,7 +1,6 @@
 """Groups what is sent to the broker, which may allow no more than 12 MiB a message."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import msgspec
 
@@ -9,10 +8,8 @@ from millpond import limits
 
 PACK_BYTES = 2 * limits.MIB
 
-T = TypeVar("T")
 
-
-def packs(items: Iterable[T]) -> Iterator[list[T]]:
+def packs[T](items: Iterable[T]) -> Iterator[list[T]]:
     pack: list[T] = []
     size = 0
     for item in items:

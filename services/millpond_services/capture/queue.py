@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from itertools import batched
 
 import msgspec
 
@@ -16,7 +17,5 @@ IDS_AT_ONCE = 64
 async def enqueue(broker: Broker, source_ids: Sequence[str]) -> None:
     """Never raises `TryAgain`: a router finds by itself what the queue has missed."""
     with contextlib.suppress(TryAgain):
-        for start in range(0, len(source_ids), IDS_AT_ONCE):
-            await broker.append(
-                QUEUE.stream, QUEUE.subject, msgspec.json.encode(source_ids[start : start + IDS_AT_ONCE])
-            )
+        for some in batched(source_ids, IDS_AT_ONCE, strict=False):
+            await broker.append(QUEUE.stream, QUEUE.subject, msgspec.json.encode(some))

@@ -14,7 +14,7 @@ from millpond_services.store.tables.capture_work import Job
 from millpond_services.store.tables.mail_threads import Said, ThreadTexts, message_id
 from millpond_services.writes import Edit, SetDeleted, Write
 
-Mail = tuple[Job, list[NewRecord]]
+type Mail = tuple[Job, list[NewRecord]]
 
 _WORD = re.compile(r"\w+")
 _RUN = 4

@@ -5,7 +5,7 @@ import contextlib
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from millpond import discovery
 from millpond.errors import MillpondError, Refusal, SetupError, TryAgain, invalid
@@ -14,12 +14,11 @@ from millpond_services.cli.output import plain, print_json
 if TYPE_CHECKING:
     from millpond.client import Client
 
-T = TypeVar("T")
 
 REFUSED, UNAVAILABLE = 1, 3
 
 
-def with_client(work: Callable[[Client], Awaitable[T]], *, as_json: bool) -> T:
+def with_client[T](work: Callable[[Client], Awaitable[T]], *, as_json: bool) -> T:
     from millpond.client import Client
 
     async def connected() -> T:

@@ -14,7 +14,7 @@ _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:```|//|#)[^\n]*\n|```\Z)*+")
 _HEADING = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*+(?:```|//|#)[^\n]*\n)++")
 _CHUNK = 1 << 20
 
-Values = Iterator[tuple[int, Any]]
+type Values = Iterator[tuple[int, Any]]
 """Each value with the line it starts on. A `BadFile` stands in for one that could not be read."""
 
 

@@ -16,7 +16,7 @@ from millpond.wire.common import decode
 from millpond.wire.entities import NESTING, STATE_BYTES, EntityEvent, Triple
 from millpond_services.graph import ids
 
-Facts = dict[str, list[str]]
+type Facts = dict[str, list[str]]
 
 FIELD = "\0"
 """Starts the name of a slot that holds no triples."""

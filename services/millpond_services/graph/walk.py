@@ -21,7 +21,7 @@ from millpond_services.store.tables.linking_lanes import LABEL
 from millpond_services.store.tables.records import Record
 
 Direction = Literal["out", "in"]
-Step = tuple[str, str, str, Direction]
+type Step = tuple[str, str, str, Direction]
 """The far end, the near end, the predicate, and the edge's direction from the near end."""
 
 MAX_FRONTIER = 10_000

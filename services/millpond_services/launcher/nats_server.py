@@ -55,5 +55,5 @@ def broker_child(data: Path, port: int, token: str) -> Child:
     discovery.write_private(path, msgspec.json.format(msgspec.json.encode(options)).decode())
     # With a thread for every core, Go spends more on looking for work than on the work.
     # The memory limit is soft: past it, Go collects sooner.
-    tuning = {"GOMAXPROCS": str(max(1, (os.cpu_count() or 1) // 2)), "GOMEMLIMIT": "96MiB"}
+    tuning = {"GOMAXPROCS": str(max(1, (os.process_cpu_count() or 1) // 2)), "GOMEMLIMIT": "96MiB"}
     return Child("broker", [program, "--config", str(path)], tuning | dict(os.environ))

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -20,8 +19,7 @@ from millpond_services.node import Node
 from millpond_services.peers.book import Book, Entry, Flow
 from millpond_services.store.tables.news import HasNews
 
-T = TypeVar("T")
-Side = Callable[[bytes, float], Awaitable[bytes]]
+type Side = Callable[[bytes, float], Awaitable[bytes]]
 """Sends a body to an engine's `e_peer`, with a time limit."""
 
 _CALL_SECONDS = 50
@@ -38,7 +36,7 @@ class _Page(Struct):
     more: bool
 
 
-async def _call(side: Side, kind: type[T], seconds: float = _CALL_SECONDS, **fields: object) -> T:
+async def _call[T](side: Side, kind: type[T], seconds: float = _CALL_SECONDS, **fields: object) -> T:
     body = msgspec.json.encode(fields)
     check_request_size(len(body))
     reply = await side(body, seconds)

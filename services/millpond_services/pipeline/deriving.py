@@ -10,7 +10,7 @@ from millpond_services.plugin_calls import PluginClient, PluginFault
 from millpond_services.store.tables.progress import Mark, Ticket
 from millpond_services.store.tables.work import Input, Inputs, InputsFor
 
-Derive = Callable[[list[Input], list[Ticket]], Awaitable[Sequence[Command[bool]]]]
+type Derive = Callable[[list[Input], list[Ticket]], Awaitable[Sequence[Command[bool]]]]
 """Returns one result for each input."""
 
 

@@ -21,10 +21,10 @@ from millpond_services.pipeline import queues
 from millpond_services.pipeline.events import Answer, Context, RecordEvent, Submission, Track, WriteEvent
 from millpond_services.pipeline.unpacking import unpack_intake
 
-Handler = Callable[[list[Any], Context], Awaitable[Sequence[WriteEvent | RecordEvent]]]
+type Handler = Callable[[list[Any], Context], Awaitable[Sequence[WriteEvent | RecordEvent]]]
 """Takes a batch and returns the events for the next component. It may get the same batch again, and raises `TryAgain`
 to wait for something that is down."""
-Trace = Callable[[str, Iterable[str], int], None]
+type Trace = Callable[[str, Iterable[str], int], None]
 
 _EXPRESS_REST_SECONDS = 0.04
 _BULK_REST_SECONDS = 0.3

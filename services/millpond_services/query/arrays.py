@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.tables import lanes
 
-Docs = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Scores = NDArray[np.floating[Any]]
+type Docs = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+type Scores = NDArray[np.floating[Any]]
 
 NO_DOCS: Docs = np.zeros(0, np.intp)
 

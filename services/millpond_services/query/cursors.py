@@ -2,15 +2,12 @@
 
 import base64
 import zlib
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from millpond.errors import invalid
 from millpond.wire.common import Paged
-
-T = TypeVar("T")
 
 
 def _seal(request: Paged, state: bytes) -> bytes:
@@ -23,7 +20,7 @@ def write_cursor(request: Paged, state: object) -> str:
     return base64.urlsafe_b64encode(_seal(request, packed) + packed).decode()
 
 
-def read_cursor(request: Paged, kind: type[T]) -> T | None:
+def read_cursor[T](request: Paged, kind: type[T]) -> T | None:
     if request.cursor is None:
         return None
     try:

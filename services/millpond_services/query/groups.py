@@ -22,7 +22,7 @@ from millpond_services.store.database import Txn
 from millpond_services.store.tables import postings
 from millpond_services.store.tables.records import RECORDS
 
-Found = Iterator[tuple[str, int, int, str]]
+type Found = Iterator[tuple[str, int, int, str]]
 """For each group: the form in which its value is compared, its size, its first document, and its property's term."""
 
 

@@ -38,7 +38,7 @@ _CLOSE_ENOUGH = 0.3
 _CLOSE_TO_BEST = 0.15
 _SHARE_OF_BEST = 0.3
 
-Belongs = Callable[[Txn, LaneView, Mask], Mask]
+type Belongs = Callable[[Txn, LaneView, Mask], Mask]
 
 
 class _Reading:
@@ -115,7 +115,8 @@ def _about(txn: Txn, view: LaneView, topic: Question, allowed: Mask) -> Mask:
         index = view.vectors(txn, topic.model)
         docs = index.nearest(txn, topic.vector, (allowed, _NEAREST))
         cosines = index.cosines(txn, topic.vector, docs)[0]
-        about |= mask_of(view.size, docs[cosines >= max(_CLOSE_ENOUGH, cosines.max(initial=0) - _CLOSE_TO_BEST)])
+        best = float(cosines.max(initial=0))
+        about |= mask_of(view.size, docs[cosines >= max(_CLOSE_ENOUGH, best - _CLOSE_TO_BEST)])
     return about
 
 

@@ -1,6 +1,6 @@
 """A FAISS index over one lane's vectors of one model. It scans flat, so a filter never costs recall."""
 
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class VectorIndex:
 
     def _load(self, txn: Txn, docs: set[int] | None) -> None:
         rows, was_exact = rows_of(txn, VECTORS, self._model.prefix, self._lane, docs), self._exact
-        while some := list(islice(rows, _LOAD_AT_ONCE)):
+        for some in batched(rows, _LOAD_AT_ONCE, strict=False):
             owners = np.array([doc for doc, _ in some])
             chunks = np.array([len(value) for _, value in some]) // self._model.width
             start, end = self._index.ntotal, self._index.ntotal + int(chunks.sum())

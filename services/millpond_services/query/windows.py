@@ -18,7 +18,7 @@ from millpond_services.store.tables.columns import NO_TIME
 
 _EARLIEST, _LATEST = -(2**62), 2**62
 
-Times = NDArray[np.int64]
+type Times = NDArray[np.int64]
 
 
 class Clock(Struct, frozen=True):

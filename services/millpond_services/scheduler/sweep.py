@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from itertools import batched
 
 import msgspec
 
@@ -53,8 +54,7 @@ async def _backlog(node: Node, *tracks: Track) -> int:
 async def reopen(node: Node, sr_ids: list[str], *, afresh: bool = False) -> int:
     """Marks what these records lack as pending, queues them for it, and returns how many lacked anything."""
     count = 0
-    for offset in range(0, len(sr_ids), queues.EVENTS_PER_PACK):
-        some = sr_ids[offset : offset + queues.EVENTS_PER_PACK]
+    for some in batched(sr_ids, queues.EVENTS_PER_PACK, strict=False):
         results = await node.stores.commit([Reopen(sr_id, node.config.plan, afresh) for sr_id in some], str)
         by_component = defaultdict(list)
         for sr_id, result in zip(some, results, strict=True):

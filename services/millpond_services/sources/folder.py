@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from fnmatch import fnmatch
 from functools import cache
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,8 +67,7 @@ class Folder(Source, frozen=True, kw_only=True):
             for name, each in found.items()
             if not each.signature or name not in files or files[name].signature != each.signature
         ]
-        for start in range(0, len(changed), _FILES_PER_CHECKPOINT):
-            some = changed[start : start + _FILES_PER_CHECKPOINT]
+        for some in batched(changed, _FILES_PER_CHECKPOINT, strict=False):
             readings = {name: Reading(files.setdefault(name, Known())) for name in some}
             for name, reading in readings.items():
                 await reading.send(found[name].path, poll.outbox)

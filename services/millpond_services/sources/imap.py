@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Iterator
 from datetime import date
 from hashlib import sha256
+from itertools import batched
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -102,8 +103,7 @@ class Imap(Source, frozen=True, kw_only=True):
         criteria = ["UID", f"{last + 1}:*", *(["SINCE", self.since] if self.since else [])]
         # `n:*` holds the last message even when that is below n.
         uids = sorted(uid for uid in await asyncio.to_thread(server.search, criteria) if uid > last)
-        for start in range(0, len(uids), _MESSAGES_AT_ONCE):
-            some = uids[start : start + _MESSAGES_AT_ONCE]
+        for some in batched(uids, _MESSAGES_AT_ONCE, strict=False):
             sizes = _fetched(await asyncio.to_thread(server.fetch, some, ["RFC822.SIZE"]), b"RFC822.SIZE")
             for uid in [uid for uid, size in sizes.items() if size > PAYLOAD_BYTES]:
                 await poll.outbox.add(Failed(f"{mailbox} UID {uid}", f"the message is over {PAYLOAD_BYTES} bytes"))

@@ -20,7 +20,7 @@ _BATCH_BYTES = 2 * limits.MIB
 _BATCH_CAPTURES = 256
 _BATCHES_AT_ONCE = 3
 
-Listener = Callable[[Result], None]
+type Listener = Callable[[Result], None]
 
 
 @dataclass(frozen=True)

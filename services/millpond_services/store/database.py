@@ -4,7 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import lmdb
 import msgspec
@@ -17,8 +17,6 @@ DATA_FILE = "data.mdb"
 MOST_TABLES = 128
 # Sparse, so it costs nothing; growing a map would invalidate open readers.
 _MAP_BYTES = 1 << 40
-
-T = TypeVar("T")
 
 
 class _Writers(dict[str, Callable[..., bool]]):
@@ -44,7 +42,7 @@ class Txn:
         """By (table, lane number), the documents whose in-memory copies this transaction outdates."""
         self._buffers: dict[type[Any], Any] = {}
 
-    def buffer(self, kind: type[B]) -> B:
+    def buffer[B: Buffer](self, kind: type[B]) -> B:
         """This transaction's own instance of `kind`, flushed when it commits."""
         buffer: B | None = self._buffers.get(kind)
         if buffer is None:
@@ -73,10 +71,7 @@ class Buffer:
         raise NotImplementedError
 
 
-B = TypeVar("B", bound=Buffer)
-
-
-class Table(Generic[T]):
+class Table[T]:
     """Values of type `bytes` are stored as they are, all others as MessagePack."""
 
     def __init__(self, name: str, kind: type[T]) -> None:

@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from types import NoneType
-from typing import TypeVar
 
 from millpond.logs import log
 from millpond.retry import persist
@@ -27,8 +26,6 @@ from millpond_services.store.trimming import Trimmer
 
 _CLEAN = b"clean_through"
 _LOOK_SECONDS = 0.05
-
-T = TypeVar("T")
 
 
 def clean_through(txn: Txn) -> int:
@@ -53,7 +50,7 @@ class Eraser:
             await self._round()
             self._engine.store.erasure_step = None
 
-    async def _step(self, name: str, work: Callable[[], Awaitable[T]]) -> T:
+    async def _step[T](self, name: str, work: Callable[[], Awaitable[T]]) -> T:
         self._engine.store.erasure_step = name
         return await persist(work, "erasure_waiting", step=name)
 

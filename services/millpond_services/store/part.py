@@ -15,7 +15,7 @@ from millpond_services.store.database import Table, Txn
 if TYPE_CHECKING:
     from millpond_services.store.tables.records import Record
 
-Handler = Callable[[Txn, Any], Any]
+type Handler = Callable[[Txn, Any], Any]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from millpond_services.store.snapshot import Damaged, Header, in_thread
 from millpond_services.store.store import Store
 from millpond_services.store.tables.position import break_is_unannounced
 
-Rank = tuple[int, int]
+type Rank = tuple[int, int]
 
 _NAME = re.compile(r"(\d{20})-(\d{16})\.snapshot")
 

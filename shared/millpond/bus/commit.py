@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -19,17 +18,15 @@ COMMIT_SECONDS = 30
 MAY_LAG = {"Millpond-May-Lag": "1"}
 """The headers of a question that a store may answer as it stands."""
 
-T = TypeVar("T")
 
-
-class Command(Struct, Generic[T], frozen=True, tag=True, array_like=True):
+class Command[T](Struct, frozen=True, tag=True, array_like=True):
     """A change that yields a `T`. It carries every id, time and setting it needs, and is safe to apply twice.
 
     The class name and the order of the fields are the log's format: add fields at the end, with defaults.
     """
 
 
-class Question(Struct, Generic[T], frozen=True, tag=True, array_like=True):
+class Question[T](Struct, frozen=True, tag=True, array_like=True):
     """A read that yields a `T`."""
 
 
@@ -41,7 +38,7 @@ class LogEntry(Struct, frozen=True, array_like=True):
     commands: Raw
 
 
-class Result(Struct, Generic[T], frozen=True, array_like=True, gc=False):
+class Result[T](Struct, frozen=True, array_like=True, gc=False):
     value: T | None
     problem: Problem | None = None
 
@@ -77,7 +74,7 @@ class Stores:
         if answer and not answer.done():
             answer.set_result(message.data)
 
-    async def commit(self, commands: Sequence[Command[T]], yields: type[T]) -> list[Result[T]]:
+    async def commit[T](self, commands: Sequence[Command[T]], yields: type[T]) -> list[Result[T]]:
         """Appends the commands to the log and returns once a store has applied and synced them.
 
         After `TryAgain` they may still be applied.
@@ -113,11 +110,11 @@ class Stores:
         results = msgspec.msgpack.decode(answer.result(), type=Result[list[Result[yields]]])  # type: ignore[valid-type]
         return results.unwrap()
 
-    async def commit_one(self, command: Command[T], yields: type[T]) -> T:
+    async def commit_one[T](self, command: Command[T], yields: type[T]) -> T:
         """Raises the store's refusal, if it is one."""
         return (await self.commit([command], yields))[0].unwrap()
 
-    async def ask(self, question: Question[T], yields: type[T], timeout: float = 10, *, fresh: bool = True) -> T:
+    async def ask[T](self, question: Question[T], yields: type[T], timeout: float = 10, *, fresh: bool = True) -> T:
         """A `fresh` answer reflects every commit that has returned.
 
         Beside other stores that costs an entry in the log, so a question that is asked on a timer must do without.

@@ -24,7 +24,7 @@ _TIDY_SECONDS = 8
 _MAX_CREDIT = 512
 _SECONDS_IN_HAND = 0.25
 
-Handler = Callable[[list[Delivery]], Awaitable[None]]
+type Handler = Callable[[list[Delivery]], Awaitable[None]]
 """Returning acknowledges the batch. `TryAgain` repeats it; any other error parks the message that causes it.
 
 A batch can arrive more than once, and out of order across copies.

@@ -4,15 +4,12 @@ import asyncio
 import functools
 import threading
 from collections.abc import Callable, Coroutine, Iterator
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from millpond.client.asynchronous import Client
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _blocking(
+def _blocking[**P, T](
     method: Callable[Concatenate[Client, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[BlockingClient, P], T]:
     @functools.wraps(method)
@@ -22,7 +19,7 @@ def _blocking(
     return wait
 
 
-def _taking(_like: Callable[P, Client]) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
+def _taking[**P](_like: Callable[P, Client]) -> Callable[[Callable[..., None]], Callable[Concatenate[Any, P], None]]:
     return lambda initializer: initializer
 
 
@@ -49,7 +46,7 @@ class BlockingClient:
             self._thread.join()
             self._loop.close()
 
-    def run(self, work: Callable[[Client], Coroutine[Any, Any, T]]) -> T:
+    def run[T](self, work: Callable[[Client], Coroutine[Any, Any, T]]) -> T:
         """Runs a coroutine function on the client's thread, and waits for it."""
         if not self._thread.is_alive():
             raise RuntimeError("this client is closed, or was made before a fork; make a new one")

@@ -5,7 +5,7 @@ import contextlib
 import os
 import random
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 
@@ -15,8 +15,6 @@ from millpond.errors import TryAgain, invalid
 from millpond.wire import capture
 from millpond.wire.common import check_request_size, raise_refusal
 from millpond.wire.keys import Access, Limit
-
-T = TypeVar("T")
 
 _FIRST_TRY_SECONDS = 10
 _LONGEST_PAUSE = 2
@@ -67,7 +65,7 @@ class Connection:
         """Any operation, answered as plain JSON, and tried once."""
         return await self._request(operation, fields, dict[str, Any], retries=0)
 
-    async def _request(
+    async def _request[T](
         self, operation: str, fields: Mapping[str, object], kind: type[T], retries: int | None = None
     ) -> T:
         body = encode({name: value for name, value in fields.items() if value is not None})

@@ -15,7 +15,7 @@ from millpond.client.blocking import BlockingClient
 from millpond.errors import MillpondError, Refusal, as_error
 from millpond.wire.common import Entry
 
-Namespace = tuple[str, ...]
+type Namespace = tuple[str, ...]
 
 _INDEXED, _UNINDEXED = "langgraph", "langgraph-unindexed"
 _ITEM = "langgraph:item"

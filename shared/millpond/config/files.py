@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import yaml
@@ -11,8 +11,6 @@ from millpond.errors import MillpondError, SetupError
 from millpond.wire import remedies
 
 SHIPPED = Path(__file__).parent.parent / "conf"
-
-T = TypeVar("T")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -61,13 +59,13 @@ class ConfigFile:
     def error(self, entry: str, message: str) -> SetupError:
         return SetupError(f"{self.path}: {entry}: {message}")
 
-    def convert(self, value: object, kind: type[T], entry: str) -> T:
+    def convert[T](self, value: object, kind: type[T], entry: str) -> T:
         try:
             return msgspec.convert(value, kind, strict=False)
         except (msgspec.ValidationError, MillpondError) as error:
             raise self.error(entry, remedies.for_mismatch(str(error), kind)) from None
 
-    def entries(self, section: str, kind: type[T]) -> dict[str, T]:
+    def entries[T](self, section: str, kind: type[T]) -> dict[str, T]:
         """The named entries of a file that has this one section."""
         if stray := self.content.keys() - {section}:
             raise self.error(str(stray.pop()), f"unknown section; entries belong under `{section}:`")

@@ -1,6 +1,6 @@
 """What many operations share: lanes, paging, filters and the entry that describes a record."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -22,8 +22,6 @@ Match = Annotated[
     list[Annotated[str, Meta(min_length=1, max_length=limits.PROPERTY_BYTES)]],
     Meta(max_length=limits.MATCH_TERMS, description="Terms to match: `label:value` properties, words or tags"),
 ]
-
-T = TypeVar("T")
 
 
 class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -102,7 +100,7 @@ class Page(Struct, kw_only=True, omit_defaults=True):
     window: Window | None = None
 
 
-def decode(body: bytes | msgspec.Raw, kind: type[T]) -> T:
+def decode[T](body: bytes | msgspec.Raw, kind: type[T]) -> T:
     """JSON as `kind`, or an `invalid` refusal that names the field."""
     try:
         return msgspec.json.decode(body, type=kind)

@@ -1,6 +1,6 @@
 """What the engine and its plugins say to each other over HTTP."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -8,18 +8,16 @@ Urgency = Literal["question", "express", "main", "sweep"]
 URGENCY_HEADER = "Millpond-Urgency"
 """Tells a plugin that queues its work who is waiting; the values above run from most to least urgent."""
 
-T = TypeVar("T")
-
 
 class Health(Struct, frozen=True):
     batch: bool = False
 
 
-class Batch(Struct, Generic[T], frozen=True):
+class Batch[T](Struct, frozen=True):
     items: list[T]
 
 
-class BatchReply(Struct, Generic[T], frozen=True):
+class BatchReply[T](Struct, frozen=True):
     results: list[T]
 
 

@@ -17,7 +17,7 @@ from millpond_services.api.mcp.offer import DELETING_FIELDS, OFFSET, Offer
 from millpond_services.api.operations import OPERATIONS
 from millpond_services.api.schemas import fields_of, request_schema
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

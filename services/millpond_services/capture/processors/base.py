@@ -24,7 +24,7 @@ class Unreadable(Exception):
     """No retry will read this payload. The message names the reason, and never quotes the payload."""
 
 
-Processor = Callable[[Captured], Iterable[NewRecord]]
+type Processor = Callable[[Captured], Iterable[NewRecord]]
 """Pure, synchronous and deterministic. It may raise `Unreadable`, also while it is iterated.
 
 The router gives each record its lane, key, source type, uri and source id, by position.

@@ -15,7 +15,7 @@ from millpond_services.capture.processors.payloads import text_of, texts
 from millpond_services.capture.processors.splitting import PART_CHARS, parts
 from millpond_services.files.dates import AmbiguousDate, BadDate, read_date
 
-Pairs = Iterable[tuple[str, str]]
+type Pairs = Iterable[tuple[str, str]]
 
 DATE_FIELDS = (
     *("occurred_at", "date", "published", "published_at", "pubdate", "created", "created_at", "timestamp", "time"),

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from millpond_services.cli.table.commands import action_command
 from millpond_services.cli.table.rows import Row, rows
 
-Builders = dict[str, Callable[[], Any]]
+type Builders = dict[str, Callable[[], Any]]
 
 _PROMOTED = {("e_gather", "context"), ("e_gather", "count")}
 """These, like all of e_system's actions, are also commands by their own name."""

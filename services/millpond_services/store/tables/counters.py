@@ -7,7 +7,7 @@ from millpond_services.store.part import Part
 
 COUNTERS = Table("counters", int)
 
-Name = tuple[str, ...]
+type Name = tuple[str, ...]
 
 
 def _key(name: Name) -> bytes:

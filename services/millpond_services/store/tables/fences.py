@@ -4,7 +4,7 @@ from millpond.errors import MillpondError
 from millpond_services.store.database import Table, Txn
 from millpond_services.store.part import Part
 
-Fence = tuple[str, int]
+type Fence = tuple[str, int]
 """The name of the input, and its count when it was read."""
 
 FENCES = Table("fences", int)

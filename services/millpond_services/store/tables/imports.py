@@ -17,7 +17,7 @@ from millpond_services.store.tables.revisions import write_deleted, write_supers
 from millpond_services.writes import Erase, Import, Put, Stamp
 
 Verdict = Literal["new", "known", "erased"]
-Found = tuple[bytes, Record] | None
+type Found = tuple[bytes, Record] | None
 
 ARRIVALS = Table("arrivals", str)
 """By the number of a change, the link that it came over."""

@@ -12,7 +12,7 @@ LATER = Table("successors", bytes)
 EARLIER = Table("predecessors", bytes)
 """In both, the key is a record's id and then the other's."""
 
-Found = tuple[bytes, Record]
+type Found = tuple[bytes, Record]
 
 
 class _Unsettled(Buffer):
