@@ -35,3 +35,17 @@ async def test_it_leaves_a_silent_server_whatever_it_has_yet_to_send(tmp_path, m
                     await broker.nc.flush(20)
                 finally:
                     links[silent].up.set()
+
+
+@pytest.mark.slow
+async def test_it_stays_with_a_server_whose_pongs_wait_behind_a_long_message(tmp_path):
+    with bare_broker(tmp_path) as url:
+        async with (
+            Link(int(url.rpartition(":")[2]), bytes_per_second=MIB / 2) as link,
+            connected(f"nats://127.0.0.1:{link.port}") as reader,
+            connected(url) as writer,
+        ):
+            messages = await reader.nc.subscribe("anywhere")
+            await reader.nc.flush()
+            await writer.publish("anywhere", bytes(6 * MIB))
+            assert len((await messages.next_msg(30)).data) == 6 * MIB

@@ -1,4 +1,4 @@
-"""A TCP proxy on loopback that can fall silent, as a cut network does."""
+"""A TCP proxy on loopback that can be slow, or fall silent as a cut network does."""
 
 import asyncio
 import contextlib
@@ -9,11 +9,12 @@ from tests.support.engines import free_port
 class Link:
     """Carries connections from `port` to `target`. While `up` is clear, nothing passes, not even a close."""
 
-    def __init__(self, target):
+    def __init__(self, target, bytes_per_second=None):
         self.port = free_port()
         self.up = asyncio.Event()
         self.up.set()
         self._target = target
+        self._pace = bytes_per_second
         self._carrying = set()
 
     async def __aenter__(self):
@@ -49,5 +50,7 @@ class Link:
                     break
                 writer.write(data)
                 await writer.drain()
+                if self._pace:
+                    await asyncio.sleep(len(data) / self._pace)
         await self.up.wait()
         writer.close()

@@ -48,6 +48,9 @@ class Connection:
                 reported = type(error)
                 log.warning("broker_unreachable", error=type(error).__name__, remedy=remedy)
 
+        async def on_return() -> None:
+            log.info("broker_reconnected")
+
         async def on_close() -> None:
             self.closed.set()
 
@@ -63,6 +66,7 @@ class Connection:
                 error_cb=on_error,
                 disconnected_cb=self._requests.abandon,
                 closed_cb=on_close,
+                reconnected_cb=on_return,
                 max_reconnect_attempts=-1,
                 reconnect_time_wait=0.1,  # type: ignore[arg-type]
                 ping_interval=2,
