@@ -20,6 +20,7 @@ from millpond_services.sources.mapping import Mapping
 from millpond_services.sources.summary import Result
 
 _AT_ONCE = 256
+_LOST = "messages were lost on the way; they will be read again"
 
 
 class NatsStream(Source, frozen=True, kw_only=True):
@@ -80,7 +81,7 @@ class NatsStream(Source, frozen=True, kw_only=True):
         )
         name = (await js.add_consumer(self.stream, config)).name
         reader = await js.pull_subscribe_bind(name, self.stream)
-        received = 0
+        sent = received = 0
         try:
             await poll.checkpoint()  # Shows the source as working again even if the stream stays quiet.
             while True:
@@ -88,15 +89,17 @@ class NatsStream(Source, frozen=True, kw_only=True):
                 with contextlib.suppress(TimeoutError):
                     messages = await reader.fetch(_AT_ONCE, timeout=1)
                 if any(each.metadata.sequence.consumer != received + n for n, each in enumerate(messages, 1)):
-                    raise TryAgain("messages were lost on the way; they will be read again")
+                    raise TryAgain(_LOST)
                 received += len(messages)
                 if messages:
                     await self._take(poll, messages)
                     continue
+                # What was sent came before the answer that counted it, so this fetch would have had it.
+                if sent > received:
+                    raise TryAgain(_LOST)
                 info = await reader.consumer_info()
-                if info.delivered and info.delivered.consumer_seq > received + reader.pending_msgs:
-                    raise TryAgain("messages were lost on the way; they will be read again")
-                if poll.once and not info.num_pending and not reader.pending_msgs:
+                sent = info.delivered.consumer_seq if info.delivered else 0
+                if poll.once and not info.num_pending and sent == received:
                     return
         finally:
             with contextlib.suppress(nats.errors.Error, TimeoutError):
