@@ -77,6 +77,7 @@ async def test_sigkill_of_each_process_in_turn(tmp_path):
         assert len(engine.log_events("process_died")) == len(kills) >= 5
 
 
+@pytest.mark.slow
 async def test_a_second_store_and_copies_of_each_component(tmp_path):
     with Engine(tmp_path, profiles=profile("archive")) as engine:
         engine.run_service("store", data=tmp_path / "second")
@@ -128,6 +129,7 @@ async def contents(engine):
         return sorted((entry.excerpt, entry.version) for entry in (await client.timeline()).srs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["lost", "rolled back"])
 async def test_a_store_outlives_its_brokers_folder(tmp_path, fate):
     engine = Engine(tmp_path, profiles=profile("archive"))
@@ -181,6 +183,7 @@ async def test_a_full_intake_answers_overloaded_and_drops_nothing(tmp_path):
             assert (await client.until_idle()).records == accepted
 
 
+@pytest.mark.slow
 async def test_an_idle_engine_writes_nothing(tmp_path):
     def written():
         return {path: path.stat().st_mtime_ns for path in engine.data.rglob("*") if path.name != "lock.mdb"}

@@ -30,6 +30,7 @@ def total(text, name, **labels):
     return sum(matching)
 
 
+@pytest.mark.slow
 async def test_one_scrape_covers_every_process(tmp_path):
     down = {"url": f"http://127.0.0.1:{free_port()}/invoke"}
     with Engine(tmp_path, plugins={"plugins": {"embed": down}}, profiles=profile("embed")) as engine:

@@ -106,6 +106,7 @@ async def test_an_erased_row_stays_out_when_its_file_moves_or_comes_back(client,
         assert await text_of(client, lane) == expected
 
 
+@pytest.mark.slow
 async def test_status_shows_a_source_while_it_fails(engine, client, lane, tmp_path):
     async def state():
         return (await client.status()).details.get("sources", {}).get(lane, "")

@@ -157,6 +157,7 @@ async def test_what_a_plugin_missed_while_down_is_derived_when_it_is_back(tmp_pa
                 await eventually(repaired)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cron", ["true", "false"])
 async def test_a_new_version_is_derived_again_by_the_sweep(tmp_path, cron):
     with FakePlugin() as plugin:

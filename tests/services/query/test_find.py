@@ -67,6 +67,7 @@ async def test_an_identifier_comes_first_however_far_in_meaning(client, lane):
         assert (await found(client, lane, query))[0] == ids[-1]
 
 
+@pytest.mark.slow
 async def test_a_fact_is_found_anywhere_in_a_long_record(client, lane):
     facts = {
         ("zeppelin", "where is the airship kept"): "The zeppelin is stored in the hangar by the lake.",

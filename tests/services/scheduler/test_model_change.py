@@ -42,6 +42,7 @@ async def assert_found_by_topic(client, words):
         assert page.srs[0].explain["meaning"] == pytest.approx(3.0, abs=0.01)
 
 
+@pytest.mark.slow
 async def test_the_old_model_answers_until_the_new_one_is_complete(tmp_path):
     encoder, words = Encoder(), ["apple", "hammer", "trout"]
     with FakePlugin(encoder) as plugin:

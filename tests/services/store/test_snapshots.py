@@ -90,6 +90,7 @@ async def test_a_new_store_and_one_that_fell_behind_catch_up_past_the_trimmed_lo
         assert len(engine.log_events("snapshot_installed" if shared else "store_copied")) >= 2
 
 
+@pytest.mark.slow
 async def test_a_backup_under_load_restores_on_an_empty_machine(tmp_path):
     file, heir = tmp_path / "memory.backup", small_engine(tmp_path / "heir")
     with small_engine(tmp_path / "first") as engine:
