@@ -204,10 +204,14 @@ async def test_prometheus_runs_the_alerts_and_the_dashboard(pods, tmp_path):
     address = f"127.0.0.1:{free_port()}"
 
     def ask(route, **query):
-        with contextlib.suppress(urllib.error.URLError):
-            url = f"http://{address}/api/v1/{route}?{urllib.parse.urlencode(query)}"
+        url = f"http://{address}/api/v1/{route}?{urllib.parse.urlencode(query)}"
+        try:
             with urllib.request.urlopen(url, timeout=30) as response:
                 return json.load(response)["data"]
+        except urllib.error.HTTPError as error:
+            error.close()
+        except urllib.error.URLError:
+            pass
         return {}
 
     def states():
