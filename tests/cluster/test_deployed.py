@@ -5,8 +5,8 @@ import contextlib
 import json
 import random
 import subprocess
+import urllib.error
 import urllib.parse
-import urllib.request
 
 import nats
 import pytest
@@ -16,6 +16,7 @@ from nats.js.errors import APIError
 
 from millpond.client import Client
 from millpond.errors import MillpondError
+from tests.support.asking import status_and_text
 from tests.support.engines import eventually, free_port, ignore
 from tests.support.entities import SENSORS, event
 from tests.support.manifests import TOOLS, alert_rules, dashboard_queries, new_secrets, of_kind
@@ -205,13 +206,10 @@ async def test_prometheus_runs_the_alerts_and_the_dashboard(pods, tmp_path):
 
     def ask(route, **query):
         url = f"http://{address}/api/v1/{route}?{urllib.parse.urlencode(query)}"
-        try:
-            with urllib.request.urlopen(url, timeout=30) as response:
-                return json.load(response)["data"]
-        except urllib.error.HTTPError as error:
-            error.close()
-        except urllib.error.URLError:
-            pass
+        with contextlib.suppress(urllib.error.URLError):
+            status, text = status_and_text(url, timeout=30)
+            if status == 200:
+                return json.loads(text)["data"]
         return {}
 
     def states():

@@ -1,24 +1,17 @@
 import threading
-import urllib.error
-import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.asking import status_and_text
 from tests.support.engines import Engine, eventually, free_port, profile
 
 
 def get(url, token=None):
     try:
-        with urllib.request.urlopen(
-            urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"})
-        ) as answer:
-            return answer.status, answer.read().decode()
-    except urllib.error.HTTPError as error:
-        with error:
-            return error.status, error.read().decode()
+        return status_and_text(url, headers={"Authorization": f"Bearer {token}"})
     except OSError:
         return None, ""
 

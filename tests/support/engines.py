@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
 
 import nats
@@ -17,6 +16,7 @@ import psutil
 import yaml
 
 from millpond.client import Client
+from tests.support.asking import status_and_text
 
 MILLPOND = str(Path(sys.executable).with_name("millpond"))
 STORING = ["validate", "persist", "agent_properties"]
@@ -130,13 +130,9 @@ class Engine:
 
     def is_ready(self):
         try:
-            with urllib.request.urlopen(f"{self.url}/health", timeout=5):
-                return True
-        except urllib.error.HTTPError as error:
-            error.close()
+            return status_and_text(f"{self.url}/health", timeout=5)[0] == 200
         except OSError:
-            pass
-        return False
+            return False
 
     def run_service(self, *names, data=None, env=None):
         """`millpond run` against this engine's broker. It is stopped with the engine."""

@@ -4,11 +4,11 @@ import json
 import os
 import shutil
 import subprocess
-import urllib.request
 from pathlib import Path
 
 from obstore.store import S3Store
 
+from tests.support.asking import status_and_text
 from tests.support.engines import free_port
 
 _TOOLS = [str(Path(__file__).parents[2] / ".tools" / name / "bin") for name in ("seaweedfs", "cluster")]
@@ -58,11 +58,8 @@ class Seaweed:
         )
 
     def takes_writes(self):
-        make_bucket = urllib.request.Request(f"{self._filer}/buckets/memory/", method="POST")
         try:
-            urllib.request.urlopen(make_bucket, timeout=5).close()
-        except urllib.error.HTTPError as error:
-            error.close()
+            status_and_text(f"{self._filer}/buckets/memory/", method="POST", timeout=5)
         except OSError:
             return False
         try:
